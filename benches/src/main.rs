@@ -1,0 +1,74 @@
+//! The harness behind `benches/run` and `benches/load`, and the workloads that they start.
+
+mod container;
+mod inits;
+mod load;
+mod measures;
+mod stop_cases;
+#[allow(unsafe_code)]
+mod sys;
+mod table;
+mod timing;
+mod workloads;
+
+use std::process::ExitCode;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let passed = match arguments.as_slice() {
+        ["run", names @ ..] => benchmark(names),
+        ["load", names @ ..] => load_test(names),
+        workload => workloads::run(workload).map(|()| true),
+    };
+    match passed {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(error) => {
+            eprintln!("jobinit-bench: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Returns whether jobinit met every target and passed every stop case.
+fn benchmark(names: &[&str]) -> Result<bool> {
+    let known: Vec<_> = measures::ALL.iter().map(|(name, _)| *name).collect();
+    let is_chosen = choose(names, &[&known[..], &["stop-cases"]].concat())?;
+    let mut rows = Vec::new();
+    for (name, measure) in measures::ALL.iter().filter(|(name, _)| is_chosen(name)) {
+        eprintln!("measuring {name}");
+        rows.extend(measure().map_err(|error| format!("{name}: {error}"))?);
+    }
+    println!("{}", table::machine()?);
+    if !rows.is_empty() {
+        table::print_speed(&rows);
+    }
+    let cases_passed = !is_chosen("stop-cases") || stop_cases::run_and_print()?;
+    Ok(cases_passed && rows.iter().all(|row| row.met() != Some(false)))
+}
+
+fn load_test(names: &[&str]) -> Result<bool> {
+    let is_chosen = choose(names, &load::ALL.map(|(name, _)| name))?;
+    let mut passed = true;
+    for (name, test) in load::ALL.iter().filter(|(name, _)| is_chosen(name)) {
+        let began = timing::now();
+        let outcome = test();
+        let seconds = (timing::now() - began).as_secs_f64();
+        match &outcome {
+            Ok(summary) => println!("ok      {name} ({seconds:.1} s): {summary}"),
+            Err(error) => println!("FAILED  {name} ({seconds:.1} s): {error}"),
+        }
+        passed &= outcome.is_ok();
+    }
+    Ok(passed)
+}
+
+/// No name chooses everything.
+fn choose<'a>(names: &'a [&str], known: &[&str]) -> Result<impl Fn(&str) -> bool + use<'a>> {
+    match names.iter().find(|name| !known.contains(name)) {
+        Some(name) => Err(format!("{name} is not one of: {}", known.join(", ")).into()),
+        None => Ok(|name: &str| names.is_empty() || names.contains(&name)),
+    }
+}

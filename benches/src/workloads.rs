@@ -1,0 +1,126 @@
+//! The programs that run inside the containers. Most print `ready` once they are set up.
+
+use crate::timing::{median, now, random_below};
+use crate::{Result, sys};
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{Pid, pause, setpgid, setsid};
+use signal_hook::iterator::Signals;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+pub fn run(arguments: &[&str]) -> Result<()> {
+    match arguments {
+        ["idle", ..] => ready_and_idle(),
+        ["round-trips", count] => time_round_trips(count.parse()?),
+        ["acknowledge"] => acknowledge_signals(),
+        ["clean-up"] => clean_up_on_term(),
+        ["crowd", count, kind] => crowd(count.parse()?, kind),
+        ["orphans", batch] => make_orphans(batch.parse()?),
+        ["fork-forever", groups] => fork_forever(*groups == "own-groups"),
+        _ => Err("start this through benches/run or benches/load".into()),
+    }
+}
+
+fn idle() -> Result<()> {
+    loop {
+        pause();
+    }
+}
+
+fn ready_and_idle() -> Result<()> {
+    println!("ready");
+    idle()
+}
+
+/// Signals the init, waits for the signal to come back, and prints the median in seconds.
+fn time_round_trips(count: usize) -> Result<()> {
+    if std::process::id() != 2 {
+        return Err("not the first child in a new PID namespace".into());
+    }
+    let signal = SigSet::from(Signal::SIGUSR1);
+    signal.thread_block()?;
+    let round_trip = |_| {
+        let sent = now();
+        kill(Pid::from_raw(1), Signal::SIGUSR1)?;
+        signal.wait()?;
+        Ok((now() - sent).as_secs_f64())
+    };
+    println!(
+        "{}",
+        median((0..count).map(round_trip).collect::<Result<_>>()?)
+    );
+    Ok(())
+}
+
+/// Prints the number of each signal that arrives.
+fn acknowledge_signals() -> Result<()> {
+    SigSet::all().thread_block()?;
+    println!("ready");
+    loop {
+        println!("{}", sys::take_signal()?);
+    }
+}
+
+/// Ends a random while after TERM, so as to fall anywhere between an init's polls, and says when.
+fn clean_up_on_term() -> Result<()> {
+    setsid()?;
+    let mut signals = Signals::new([libc::SIGTERM])?;
+    println!("ready");
+    signals.forever().next();
+    std::thread::sleep(Duration::from_millis(20) + random_below(Duration::from_millis(480)));
+    println!("{}", now().as_nanos());
+    Ok(())
+}
+
+/// Starts idle children: plain ones, `daemons` with a session each, or ones `deaf` to TERM.
+fn crowd(count: usize, kind: &str) -> Result<()> {
+    sys::set_term_ignored(kind == "deaf")?;
+    for _ in 0..count {
+        sys::fork(|| {
+            if kind == "daemons" {
+                setsid()?;
+            }
+            idle()
+        })?;
+    }
+    sys::set_term_ignored(false)?;
+    ready_and_idle()
+}
+
+/// Makes a batch of orphans for each line of input, which says how many share a parent.
+fn make_orphans(batch: usize) -> Result<()> {
+    for line in std::io::stdin().lines() {
+        let siblings: usize = line?.parse()?;
+        for _ in 0..batch / siblings {
+            let parent =
+                sys::fork(|| (0..siblings).try_for_each(|_| sys::fork(|| Ok(())).map(drop)))?;
+            if waitpid(parent, None)? != WaitStatus::Exited(parent, 0) {
+                return Err("a parent could not fork".into());
+            }
+        }
+        println!("made");
+    }
+    Ok(())
+}
+
+/// No child ends by itself, so a single one that a stop misses holds the container.
+fn fork_forever(own_groups: bool) -> Result<()> {
+    const MOST_ALIVE: usize = 50;
+    let mut children = VecDeque::new();
+    println!("ready");
+    loop {
+        children.push_back(sys::fork(|| {
+            if own_groups {
+                setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+            }
+            idle()
+        })?);
+        if children.len() > MOST_ALIVE
+            && let Some(oldest) = children.pop_front()
+        {
+            kill(oldest, Signal::SIGKILL)?;
+            waitpid(oldest, None)?;
+        }
+    }
+}
