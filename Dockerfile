@@ -1,0 +1,28 @@
+# An image that holds only jobinit, for `COPY --from` and for `--install` in an init container.
+# It takes the binary from dist/: run `packaging/build-release ARCH` first.
+
+# buildah 1.28 needs this line, and --platform. A bare ARG could hide the value that Docker sets.
+ARG TARGETARCH=${TARGETARCH}
+
+# These stages turn TARGETARCH into a folder of dist/.
+FROM scratch AS amd64
+ENV ARCH=x86_64
+FROM scratch AS arm64
+ENV ARCH=aarch64
+FROM scratch AS arm
+ENV ARCH=armv7
+FROM scratch AS s390x
+ENV ARCH=s390x
+FROM scratch AS ppc64le
+ENV ARCH=ppc64le
+FROM scratch AS riscv64
+ENV ARCH=riscv64
+
+FROM ${TARGETARCH} AS binary
+COPY --chmod=0755 dist/${ARCH}/jobinit /jobinit
+
+FROM scratch
+COPY --from=binary /jobinit /jobinit
+# A numeric user lets the image start in a pod with runAsNonRoot.
+USER 65534:65534
+ENTRYPOINT ["/jobinit"]

@@ -1,0 +1,26 @@
+# A Kubernetes Job under jobinit, with no change to its image.
+# Way back: remove the volume, the init container and the words up to `--`, and create the Job anew.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: my-job
+spec:
+  backoffLimit: 0
+  template:
+    spec:
+      restartPolicy: Never
+      terminationGracePeriodSeconds: 30
+      volumes:
+        - {name: jobinit, emptyDir: {}}
+      initContainers:
+        - name: install-jobinit
+          image: registry.example.com/jobinit:0.1.0
+          args: [--install, /jobinit]
+          volumeMounts:
+            - {name: jobinit, mountPath: /jobinit}
+      containers:
+        - name: job
+          image: registry.example.com/my-job:1
+          command: [/jobinit/jobinit, --grace=30s, --, sh, -c, 'echo "started by $(cat /proc/1/comm)"']
+          volumeMounts:
+            - {name: jobinit, mountPath: /jobinit, readOnly: true}
