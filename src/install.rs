@@ -1,0 +1,54 @@
+//! `--install`. Signals stay blocked, so only KILL can interrupt it.
+
+use std::ffi::CStr;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use nix::time::ClockId;
+
+use crate::launch::formats::{Format, identify};
+use crate::logging::say;
+use crate::sys;
+use crate::text::{Escaped, as_path};
+
+pub fn install(destination: &CStr) -> Result<(), String> {
+    let binary =
+        own_binary().map_err(|error| format!("cannot read the running binary: {error}"))?;
+    let mut path = as_path(destination.to_bytes()).to_owned();
+    if path.is_dir() || destination.to_bytes().ends_with(b"/") {
+        path.push("jobinit");
+    }
+    // Containers that share a volume all have the same PIDs, so the time names the draft.
+    let now = sys::read_clock(ClockId::CLOCK_REALTIME);
+    let draft = path.with_file_name(format!(".jobinit.{}.{}", now.as_secs(), now.subsec_nanos()));
+    let failure = |error| format!("cannot install to {}: {error}", Escaped(destination.to_bytes()));
+    let file = File::create_new(&draft).map_err(failure)?;
+    fill_and_rename(file, &binary, &draft, &path).map_err(|error| {
+        let _ = fs::remove_file(&draft);
+        failure(error)
+    })?;
+
+    if let Format::Elf { loader: Some(loader), .. } = identify(&binary) {
+        say!(
+            "warning: this binary is dynamically linked, and will not start in an image without {}",
+            Escaped(loader)
+        );
+    }
+    Ok(())
+}
+
+fn own_binary() -> io::Result<Vec<u8>> {
+    fs::read("/proc/self/exe")
+        .or_else(|error| fs::read(as_path(sys::files::own_path().ok_or(error)?.to_bytes())))
+}
+
+fn fill_and_rename(mut file: File, binary: &[u8], draft: &Path, path: &Path) -> io::Result<()> {
+    file.write_all(binary)?;
+    file.set_permissions(Permissions::from_mode(0o755))?;
+    file.sync_all()?;
+    // A file that is open for writing cannot be run.
+    drop(file);
+    fs::rename(draft, path)
+}

@@ -1,0 +1,154 @@
+//! Starts the command and the hook.
+
+pub mod diagnosis;
+pub mod formats;
+
+use std::ffi::{CStr, CString};
+use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::{Mode, SFlag, stat};
+use nix::unistd::{self, AccessFlags, execv};
+
+use crate::logging::{say, write_line};
+use crate::report::termination_log::TerminationLog;
+use crate::settings::{Placement, Settings};
+use crate::signal::{Signal, SignalSet};
+use crate::stop::Pid;
+use crate::sys::{self, files::STDIN, signals, strerror};
+use crate::text::{Escaped, number};
+use formats::Format;
+
+const SHELL: &CStr = c"/bin/sh";
+const DEFAULT_PATH: &[u8] = b"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// Returns once the command has its group and has called exec, so that no signal can miss it. If
+/// the exec fails, the child says why and ends with the status for that.
+pub(crate) fn start(settings: &Settings, command: &[&CStr]) -> Result<Pid, Errno> {
+    if settings.has_own_session() {
+        hand_over_terminal();
+    }
+    let listen_pid = std::env::var_os("LISTEN_PID").and_then(|value| number(value.as_bytes()));
+    let passes_sockets_on = listen_pid == Some(sys::process::own_pid());
+
+    sys::process::spawn(&|| {
+        if settings.has_own_session() {
+            let _ = unistd::setsid();
+            sys::files::take_terminal();
+        } else if settings.name().placement == Placement::Foreground {
+            let own = unistd::Pid::from_raw(0);
+            let _ = unistd::setpgid(own, own);
+            let _ = unistd::tcsetpgrp(STDIN, unistd::getpgrp());
+        }
+        if passes_sockets_on && let Ok(pid) = CString::new(unistd::getpid().to_string()) {
+            sys::process::set_variable(c"LISTEN_PID", &pid);
+        }
+        if !settings.plain.is_some_and(|plain| plain.keeps_ignored_signals) {
+            Signal::all().for_each(signals::reset_to_default);
+        }
+        in_place(settings, command, SignalSet::EMPTY)
+    })
+}
+
+/// Replaces this process with the command. Returns the exit status if it cannot.
+pub(crate) fn in_place(settings: &Settings, command: &[&CStr], mask: SignalSet) -> i32 {
+    let word = command.first().copied().unwrap_or_default();
+    let found = locate(word);
+    let mut error = Errno::ENOENT;
+    if let Some(path) = &found {
+        let mut buffer = [0; 256];
+        let format = read_head(path, &mut buffer).map_or(Format::Unknown, formats::identify);
+        if let Some(reason) = diagnosis::foresee(&format) {
+            report_failure(settings, word, reason);
+        }
+        signals::set_mask(mask);
+        Err(error) = execv(path, command);
+        if error == Errno::ENOEXEC && format == Format::Text {
+            let arguments = [&[SHELL, path], command.get(1..).unwrap_or_default()].concat();
+            Err(error) = execv(SHELL, &arguments);
+        }
+        signals::block_all();
+    }
+    if let Some(prefix) = settings.name().failed_start_prefix {
+        write_line(format_args!("{prefix} {}: {}", Escaped(word.to_bytes()), strerror(error)));
+    }
+    report_failure(settings, word, &diagnosis::diagnose(word, found.as_deref(), error));
+    (settings.name().failed_start_status)(error)
+}
+
+pub(crate) fn report_failure(settings: &Settings, word: &CStr, reason: &str) {
+    say!("cannot run {}: {reason}", Escaped(word.to_bytes()));
+    // The word may be a whole command line, and arguments carry tokens.
+    let mut parts = word.to_bytes().split(|byte| b" \t\n=".contains(byte));
+    let name = Escaped(parts.next().unwrap_or_default());
+    let rest = if parts.next().is_some() { " ..." } else { "" };
+    TerminationLog::new(settings, c"").write(format_args!("cannot run {name}{rest}: {reason}"));
+}
+
+/// Starts `--pre-stop`. It is a plain fork, so that a folder or a shell on a hung file system holds
+/// up only the hook.
+pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
+    sys::process::fork(&|| {
+        let _ = unistd::setsid();
+        // The job's input is not the hook's to read.
+        let _ = unistd::close(libc::STDIN_FILENO);
+        let _stdin = open(c"/dev/null", OFlag::O_RDONLY, Mode::empty());
+        if let Err(error) = unistd::chdir(folder) {
+            say!(
+                "the pre-stop hook runs in /, not in {}: {}",
+                Escaped(folder.to_bytes()),
+                strerror(error)
+            );
+        }
+        Signal::all().for_each(signals::reset_to_default);
+        signals::set_mask(SignalSet::EMPTY);
+        let Err(error) = execv(SHELL, &[c"sh", c"-c", script]);
+        say!("cannot run /bin/sh for the pre-stop hook: {}", strerror(error));
+        127
+    })
+}
+
+/// A session leader that gives up its terminal is sent HUP and CONT, which are not the command's.
+fn hand_over_terminal() {
+    if sys::files::give_up_terminal().is_ok() {
+        for signal in [Signal::HUP, Signal::CONT] {
+            let taken = signals::wait(SignalSet::of(signal), Some(Duration::ZERO));
+            if taken.is_ok_and(|taken| taken.sender.is_some()) {
+                signals::raise(signal);
+            }
+        }
+    }
+}
+
+/// The first match in PATH that can be run, or else the first that exists.
+fn locate(word: &CStr) -> Option<CString> {
+    if word.to_bytes().contains(&b'/') {
+        return Some(word.to_owned());
+    }
+    let search = std::env::var_os("PATH");
+    let search = search.as_ref().map_or(DEFAULT_PATH, |search| search.as_bytes());
+    let mut unrunnable = None;
+    for folder in search.split(|&byte| byte == b':').filter(|_| !word.is_empty()) {
+        let folder = if folder.is_empty() { b"." } else { folder };
+        let path = CString::new([folder, b"/", word.to_bytes()].concat()).ok()?;
+        match is_regular_file(&path) {
+            Ok(true) if unistd::access(&*path, AccessFlags::X_OK).is_ok() => return Some(path),
+            Ok(_) => unrunnable = unrunnable.or(Some(path)),
+            Err(_) => {}
+        }
+    }
+    unrunnable
+}
+
+fn is_regular_file(path: &CStr) -> Result<bool, Errno> {
+    stat(path).map(|file| file.st_mode & libc::S_IFMT == SFlag::S_IFREG.bits())
+}
+
+/// The start of a file. `pread` fails on a pipe or a terminal, and so takes nothing from one.
+fn read_head<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let flags = OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+    let length = nix::sys::uio::pread(open(path, flags, Mode::empty()).ok()?, buffer, 0).ok()?;
+    buffer.get(..length)
+}

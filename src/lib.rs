@@ -1,0 +1,82 @@
+//! The inside of the `jobinit` binary. It is a library only for the fuzzers, the tests and the
+//! man page generator: nothing here is a stable interface.
+#![doc(hidden)]
+#![cfg_attr(
+    not(test),
+    deny(
+        clippy::expect_used,
+        clippy::indexing_slicing,
+        clippy::panic,
+        clippy::print_stderr,
+        clippy::print_stdout,
+        clippy::string_slice,
+        clippy::unreachable,
+        clippy::unwrap_used
+    )
+)]
+
+mod install;
+pub mod launch;
+mod logging;
+mod probe;
+pub mod processes;
+mod report;
+pub mod settings;
+pub mod signal;
+pub mod stop;
+mod supervise;
+#[allow(unsafe_code)]
+mod sys;
+mod text;
+
+use std::ffi::CStr;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+
+use logging::say;
+use settings::{Name, Request};
+use stop::Scope;
+
+/// Runs jobinit with its whole `argv`, and returns its exit status.
+pub fn run(arguments: &[&'static CStr]) -> i32 {
+    // First of all: the kernel drops a signal that reaches PID 1 neither blocked nor handled.
+    let inherited_mask = sys::signals::block_all();
+
+    let name = Name::of(arguments.first().map_or(b"", |word| word.to_bytes()));
+    let (scope, cgroup) = processes::find_scope();
+    let variable = |key: &str| std::env::var_os(key).map(|value| value.as_bytes().to_vec());
+    let request = settings::read(name, arguments, &variable, scope != Scope::Descendants);
+
+    match request {
+        Ok(Request::Run(settings, command)) if settings.bypass => {
+            launch::in_place(&settings, &command, inherited_mask)
+        }
+        Ok(Request::Run(settings, command)) => supervise::run(&settings, &command, scope, &cgroup),
+        Ok(Request::Pause(settings)) => supervise::pause(&settings),
+        Ok(Request::Install(path)) => exit_status(install::install(&path), name.refusal_status),
+        Ok(Request::Probe(texts)) => {
+            sys::signals::set_mask(inherited_mask);
+            exit_status(probe::probe(&texts), 1)
+        }
+        Ok(Request::Print { text, on_stderr }) => {
+            sys::signals::set_mask(inherited_mask);
+            let written = if on_stderr {
+                std::io::stderr().write_all(text.as_bytes())
+            } else {
+                std::io::stdout().write_all(text.as_bytes())
+            };
+            i32::from(written.is_err())
+        }
+        Err(refusal) => exit_status(Err(refusal), name.refusal_status),
+    }
+}
+
+fn exit_status(outcome: Result<(), String>, failure: i32) -> i32 {
+    outcome.map_or_else(
+        |reason| {
+            say!("{reason}");
+            failure
+        },
+        |()| 0,
+    )
+}

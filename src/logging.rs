@@ -1,0 +1,90 @@
+//! Lines on stderr. One that would have to wait is dropped: a full pipe must not block an init.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::stat::{Mode, SFlag, fstat};
+use nix::time::ClockId;
+use nix::unistd::write;
+
+use crate::sys;
+use crate::text::Text;
+
+const LONGEST_LINE: usize = 1024;
+
+/// Prints one line, whatever the verbosity.
+macro_rules! say {
+    ($($text:tt)*) => {
+        $crate::logging::write_line(format_args!("jobinit: {}", format_args!($($text)*)))
+    };
+}
+
+/// Logs an event for `--verbose`.
+macro_rules! event {
+    ($($text:tt)*) => {
+        if log::max_level() >= log::Level::Info && $crate::sys::heap_has_room(16 * 1024) {
+            log::info!($($text)*);
+        }
+    };
+}
+
+pub(crate) use {event, say};
+
+/// Turns events on. It does not read `RUST_LOG`, which belongs to the job.
+pub fn be_verbose() {
+    let began = sys::read_clock(ClockId::CLOCK_MONOTONIC);
+    let _ = env_logger::Builder::new()
+        .filter_level(log::LevelFilter::Info)
+        .format(move |out, record| {
+            let time = sys::read_clock(ClockId::CLOCK_MONOTONIC).saturating_sub(began);
+            let (seconds, millis) = (time.as_secs(), time.subsec_millis());
+            writeln!(out, "jobinit: [{seconds}.{millis:03}s] {}", record.args())
+        })
+        .target(env_logger::Target::Pipe(Box::new(Stderr)))
+        .try_init();
+}
+
+// Not inlined, so that the line's buffer costs no stack page in a quiet run.
+#[inline(never)]
+pub fn write_line(text: fmt::Arguments) {
+    let mut line = Text::<LONGEST_LINE>::of(text);
+    line.end_line();
+    write_now(line.as_bytes());
+}
+
+struct Stderr;
+
+impl Write for Stderr {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        write_now(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The job shares stderr's open file, so O_NONBLOCK on it would break the job.
+fn write_now(bytes: &[u8]) {
+    let stderr = io::stderr();
+    let stderr = stderr.as_fd();
+    if fstat(stderr).is_ok_and(|file| file.st_mode & libc::S_IFMT == SFlag::S_IFREG.bits()) {
+        let _ = write(stderr, bytes);
+        return;
+    }
+    if matches!(sys::files::write_without_waiting(stderr, bytes), Ok(()) | Err(Errno::EAGAIN)) {
+        return;
+    }
+    let flags = OFlag::O_WRONLY | OFlag::O_APPEND | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+    let mut room = [PollFd::new(stderr, PollFlags::POLLOUT)];
+    if let Ok(reopened) = open(c"/proc/self/fd/2", flags | OFlag::O_CLOEXEC, Mode::empty()) {
+        let _ = write(reopened, bytes);
+    } else if poll(&mut room, PollTimeout::ZERO) == Ok(1) {
+        let _ = write(stderr, bytes);
+    }
+}

@@ -1,0 +1,102 @@
+//! Who is in scope.
+
+pub mod parse;
+mod procfs;
+
+use nix::errno::Errno;
+use nix::unistd::getppid;
+
+use crate::signal::Signal;
+use crate::stop::{Pid, Pids, Process, Scope, State, Stop, Table};
+use crate::sys::heap_has_room;
+use crate::sys::process::own_pid;
+pub(crate) use procfs::Proc;
+
+/// A process that forks and ends between the listing and its turn would hide its child, so the
+/// listing is repeated. A job that forks all the time must not keep that going.
+const MOST_LISTINGS: usize = 3;
+
+/// The scope, and for `Scope::Cgroup` the content of `/proc/self/cgroup`.
+pub(crate) fn find_scope() -> (Scope, Vec<u8>) {
+    if own_pid() == 1 {
+        return (Scope::Namespace, Vec::new());
+    }
+    let cgroup = (getppid().as_raw() == 0).then(cgroup_founded_by_us).flatten();
+    cgroup.map_or((Scope::Descendants, Vec::new()), |cgroup| (Scope::Cgroup, cgroup))
+}
+
+fn cgroup_founded_by_us() -> Option<Vec<u8>> {
+    let proc = Proc::open().ok()?;
+    let cgroup = proc.cgroup(own_pid())?;
+    let founded = proc.cgroup(1)? != cgroup && oldest_in(&proc, &cgroup)?.pid == own_pid();
+    founded.then_some(cgroup)
+}
+
+pub(crate) fn oldest_in(proc: &Proc, cgroup: &[u8]) -> Option<Process> {
+    let processes = living(proc).ok()?.into_iter();
+    processes.filter(|process| proc.is_in_cgroup(process.pid, cgroup)).min_by_key(Process::birth)
+}
+
+/// Every process that has not ended, in the order of their PIDs.
+pub(crate) fn living(proc: &Proc) -> Result<Vec<Process>, Errno> {
+    let mut processes = Vec::<Process>::new();
+    for _ in 0..MOST_LISTINGS {
+        let known = processes.len();
+        proc.for_each_pid(&mut |pid| {
+            let earlier = processes.get(..known).unwrap_or_default();
+            if earlier.binary_search_by_key(&pid, |process| process.pid).is_err() {
+                let gone = Process { pid, state: State::Ended, ..Process::default() };
+                processes.try_reserve(1).map_err(|_| Errno::ENOMEM)?;
+                processes.push(proc.process(pid)?.unwrap_or(gone));
+            }
+            Ok(())
+        })?;
+        if processes.len() == known {
+            break;
+        }
+        processes = Table::new(processes).into_processes();
+    }
+    processes.retain(|process| process.state != State::Ended);
+    Ok(processes)
+}
+
+/// The processes in scope, with the details that `stop` still needs.
+pub(crate) fn in_scope(proc: &Proc, stop: &Stop, cgroup: &[u8]) -> Result<Table, Errno> {
+    let everyone = Table::new(living(proc)?);
+    if !heap_has_room(stop.heap_needed(everyone.all().len())) {
+        return Err(Errno::ENOMEM);
+    }
+    let scope = stop.rules().scope;
+    let family = if scope == Scope::Namespace { Pids::new() } else { everyone.family(own_pid()) };
+
+    let mut processes = everyone.into_processes();
+    // Groups 0 and 1 cannot be named to kill(2).
+    let mut shared_groups = Pids::new();
+    shared_groups.extend([0, 1]);
+    processes.retain(|process| {
+        let is_inside = process.pid != own_pid()
+            && (scope == Scope::Namespace
+                || family.contains(&process.pid)
+                || (scope == Scope::Cgroup && proc.is_in_cgroup(process.pid, cgroup)));
+        shared_groups.extend((!is_inside).then_some(process.group));
+        is_inside
+    });
+
+    for process in &mut processes {
+        process.shares_group = shared_groups.contains(&process.group);
+        if stop.needs_details_of(process) {
+            [process.stdin, process.stdout, process.stderr] =
+                ["fd/0", "fd/1", "fd/2"].map(|descriptor| proc.stream(process.pid, descriptor));
+            // A process that waits for one signal is likely to wait for TERM too.
+            process.awaits_signals =
+                !process.may_survive(Signal::TERM) && proc.awaits_signals(process);
+        }
+    }
+    Ok(Table::new(processes))
+}
+
+/// Whether `pid` has passed to another process since `table` was read.
+pub(crate) fn is_reused(proc: &Proc, table: &Table, pid: Pid) -> bool {
+    let holder = proc.process(pid).ok().flatten().filter(|holder| holder.state != State::Ended);
+    holder.is_some_and(|holder| table.get(pid).is_none_or(|known| known.started != holder.started))
+}

@@ -1,0 +1,185 @@
+//! Flags, variables and the file name, read into one `Request`.
+
+mod command_line;
+mod names;
+mod options;
+mod values;
+
+use std::ffi::{CStr, CString};
+use std::time::Duration;
+
+use crate::signal::{Rewrites, Signal};
+use crate::text::Escaped;
+use command_line::CommandLine;
+pub use names::{Name, Placement, Plain};
+use options::{Flag, Takes};
+
+#[derive(Clone, Debug, Default)]
+pub enum TerminationLog {
+    /// Kubernetes' file, if it is there.
+    #[default]
+    Default,
+    At(CString),
+    Nowhere,
+}
+
+#[derive(Default)]
+pub struct Settings {
+    pub single_child: bool,
+    pub rewrites: Rewrites,
+    pub grace: Option<Duration>,
+    pub linger: Option<Duration>,
+    stop_signals: Vec<Signal>,
+    pub stop_delay: Duration,
+    pub hold_while: Option<CString>,
+    pub pre_stop: Option<CString>,
+    pub wait_for_all: bool,
+    remapped: Vec<u8>,
+    pub parent_death: Option<Signal>,
+    pub termination_log: TerminationLog,
+    pub bypass: bool,
+    pub verbose: bool,
+    pub warn_on_reap: bool,
+    pub subreaper: bool,
+    /// Set when jobinit is to do just what the tool of its name does.
+    pub plain: Option<Plain>,
+    name: Option<&'static Name>,
+    pause: bool,
+    probe: bool,
+    matches: Vec<CString>,
+    install: Option<CString>,
+    licence: bool,
+}
+
+pub enum Request<'a> {
+    /// The command has at least one word.
+    Run(Settings, Vec<&'a CStr>),
+    Pause(Settings),
+    Probe(Vec<CString>),
+    Install(CString),
+    Print {
+        text: String,
+        on_stderr: bool,
+    },
+}
+
+impl Settings {
+    pub fn name(&self) -> &'static Name {
+        self.name.unwrap_or(Name::OWN)
+    }
+
+    pub fn has_own_session(&self) -> bool {
+        self.name().placement == Placement::Session && !self.single_child
+    }
+
+    pub fn is_stop_signal(&self, signal: Signal) -> bool {
+        self.stop_signals.contains(&signal)
+            || (self.stop_signals.is_empty() && signal == Signal::TERM)
+    }
+
+    /// What the command gets for `signal`.
+    pub fn forwarded(&self, signal: Signal) -> Option<Signal> {
+        self.rewrites.rule(signal).unwrap_or(match signal {
+            _ if self.name().dropped.contains(&signal) => None,
+            Signal::TSTP | Signal::TTIN | Signal::TTOU if self.has_own_session() => {
+                Some(Signal::STOP)
+            }
+            _ => Some(signal),
+        })
+    }
+
+    pub fn exit_status(&self, code: i32) -> i32 {
+        if self.remapped.contains(&(code as u8)) { 0 } else { code }
+    }
+}
+
+/// jobinit's own command line, for the man page and the completions.
+pub fn definition() -> clap::Command {
+    command_line::definition(Name::OWN)
+}
+
+/// `arguments` includes `argv[0]`. An error is one line for the user.
+pub fn read<'a>(
+    name: &'static Name,
+    arguments: &[&'a CStr],
+    variable: &dyn Fn(&str) -> Option<Vec<u8>>,
+    is_container_init: bool,
+) -> Result<Request<'a>, String> {
+    let words = arguments.get(1..).unwrap_or_default();
+    let (flags, command_length) = match words.first().map(|word| word.to_bytes()) {
+        Some(b"--") => (Vec::new(), words.len() - 1),
+        Some([b'-', _, ..]) => match command_line::parse(name, arguments)? {
+            CommandLine::Parsed { values, command_length } => (values, command_length),
+            CommandLine::Help(text) => {
+                return Ok(Request::Print { text, on_stderr: name.help_on_stderr });
+            }
+            CommandLine::Version => {
+                let text = format!("{}jobinit {}\n", name.version, env!("CARGO_PKG_VERSION"));
+                return Ok(Request::Print { text, on_stderr: name.version_on_stderr });
+            }
+        },
+        _ => (Vec::new(), words.len()),
+    };
+    let (options, command) = words.split_at(words.len().saturating_sub(command_length));
+    let mut command = command.to_vec();
+    if name.gnu_getopt && options.last() != Some(&c"--") && command.get(1) == Some(&c"--") {
+        command.remove(1);
+    }
+
+    let plain = name.plain.filter(|_| !is_container_init);
+    let mut settings = Settings { name: Some(name), plain, ..Settings::default() };
+    (name.defaults)(&mut settings);
+    // The variables are for the init: a probe beside it must not fail for one.
+    let is_tool = flags.iter().any(|(flag, _)| matches!(flag.long, "probe" | "install"));
+    if plain.is_none() && !is_tool {
+        settings.subreaper = true;
+        for option in options::ALL.iter().filter(|option| !option.variable.is_empty()) {
+            let is_overridden = flags.iter().any(|(flag, _)| flag.variable == option.variable);
+            let value = variable(option.variable).filter(|value| !value.trim_ascii().is_empty());
+            if let Some(value) = value.filter(|_| !is_overridden) {
+                apply(&mut settings, option, &value)
+                    .map_err(|why| format!("{}: {why}", option.variable))?;
+            }
+        }
+    }
+    for (key, apply) in name.variables {
+        variable(key).inspect(|value| apply(&mut settings, value));
+    }
+    for (flag, value) in &flags {
+        apply(&mut settings, flag, value).map_err(|why| match (flag.long, flag.short) {
+            ("", Some(short)) => format!("-{short}: {why}"),
+            (long, _) => format!("--{long}: {why}"),
+        })?;
+    }
+    request(settings, command)
+}
+
+fn apply(settings: &mut Settings, flag: &Flag, value: &[u8]) -> Result<(), String> {
+    let is_list = matches!(flag.takes, Takes::List(_));
+    value.split(|&byte| is_list && byte == b',').try_for_each(|item| {
+        let item = if matches!(flag.takes, Takes::Texts(_)) { item } else { item.trim_ascii() };
+        (flag.apply)(settings, item)
+            .map_err(|expected| format!("bad value \"{}\": expected {expected}", Escaped(value)))
+    })
+}
+
+fn request(mut settings: Settings, mut command: Vec<&CStr>) -> Result<Request<'_>, String> {
+    if settings.licence {
+        let text = format!("jobinit is under the licence {}.\n", env!("CARGO_PKG_LICENSE"));
+        return Ok(Request::Print { text, on_stderr: false });
+    }
+    if settings.pause && settings.name().gnu_getopt {
+        command.clear();
+    }
+    if !settings.probe && !settings.matches.is_empty() {
+        return Err("--match needs --probe".into());
+    }
+    match (command.is_empty(), settings.pause, settings.probe, settings.install.take()) {
+        (false, false, false, None) => Ok(Request::Run(settings, command)),
+        (true, true, false, None) => Ok(Request::Pause(settings)),
+        (true, false, true, None) => Ok(Request::Probe(settings.matches)),
+        (true, false, false, Some(path)) => Ok(Request::Install(path)),
+        (true, false, false, None) => Err("no command to run; see -h".into()),
+        _ => Err("give only one of a command, --pause, --probe and --install".into()),
+    }
+}

@@ -1,0 +1,170 @@
+//! Values as people type them. Each error says what would do.
+
+use std::time::Duration;
+
+use crate::signal::Signal;
+use crate::stop::NEVER;
+use crate::text::number;
+
+pub type Parsed<T> = Result<T, &'static str>;
+
+const SECOND: u64 = 1_000_000_000;
+/// In the order they must come in.
+const UNITS: [(&str, u64); 4] =
+    [("h", 3600 * SECOND), ("m", 60 * SECOND), ("s", SECOND), ("ms", SECOND / 1000)];
+
+pub fn duration(text: &str) -> Parsed<Duration> {
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(NEVER);
+    }
+    let nanoseconds = scaled(text, SECOND).or_else(|| with_units(text));
+    nanoseconds.map(Duration::from_nanos).ok_or("a duration such as 30, 1.5s, 500ms, 1m30s or none")
+}
+
+fn with_units(mut text: &str) -> Option<u64> {
+    let mut units = UNITS.iter();
+    let mut total = 0u64;
+    loop {
+        let (amount, rest) =
+            text.split_at_checked(text.find(|c: char| c.is_ascii_alphabetic())?)?;
+        let unit_length = rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len());
+        let (unit, rest) = rest.split_at_checked(unit_length)?;
+        let (_, size) = units.find(|(name, _)| unit.eq_ignore_ascii_case(name))?;
+        total = total.checked_add(scaled(amount.trim_ascii(), *size)?)?;
+        text = rest;
+        if text.is_empty() {
+            return Some(total);
+        }
+    }
+}
+
+/// A decimal number times `unit`.
+fn scaled(decimal: &str, unit: u64) -> Option<u64> {
+    let (whole, fraction) = match decimal.split_once('.') {
+        Some((_, "")) => return None,
+        Some(("", fraction)) => ("0", fraction),
+        parts => parts.unwrap_or((decimal, "")),
+    };
+    let (mut total, mut place) = (number::<u64>(whole.as_bytes())?.checked_mul(unit)?, unit);
+    for digit in fraction.chars() {
+        place /= 10;
+        total = total.checked_add(u64::from(digit.to_digit(10)?) * place)?;
+    }
+    Some(total)
+}
+
+pub fn switch(text: &str) -> Parsed<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err("1 or 0, true or false, yes or no, on or off"),
+    }
+}
+
+pub fn signal(text: &str) -> Parsed<Signal> {
+    Signal::parse(text).ok_or("a signal such as 15, TERM, SIGTERM or RTMIN+3, up to 64")
+}
+
+/// A signal that jobinit can receive and pass on.
+pub fn receivable(text: &str) -> Parsed<Signal> {
+    match signal(text)? {
+        Signal::KILL | Signal::STOP | Signal::CHLD => {
+            Err("a signal that jobinit can receive and pass on: not KILL, STOP or CHLD")
+        }
+        signal => Ok(signal),
+    }
+}
+
+pub fn rewrite(text: &str) -> Parsed<(Signal, Option<Signal>)> {
+    let (from, to) =
+        text.split_once(':').ok_or("FROM:TO, such as TERM:QUIT, or TERM:0 to drop it")?;
+    let to = Some(to.trim_ascii()).filter(|&to| to != "0").map(signal).transpose()?;
+    Ok((receivable(from.trim_ascii())?, to))
+}
+
+/// A rewrite as dumb-init takes it.
+pub fn numeric_rewrite(text: &str) -> Parsed<(Signal, Option<Signal>)> {
+    let standard = |digits: &str| number::<u8>(digits.trim_ascii().as_bytes()).filter(|&n| n < 32);
+    let parts = text.split_once(':').and_then(|(from, to)| {
+        Some((Signal::new(standard(from)?.into())?, Signal::new(standard(to)?.into())))
+    });
+    parts.ok_or("FROM:TO in numbers from 1 to 31, such as 15:3, or 15:0 to drop it")
+}
+
+pub fn exit_code(text: &str) -> Parsed<u8> {
+    number(text.as_bytes()).ok_or("an exit code from 0 to 255")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations() {
+        let millis = [
+            ("30", 30_000),
+            ("30s", 30_000),
+            ("30 S", 30_000),
+            ("1.5s", 1500),
+            ("1.5", 1500),
+            (".5s", 500),
+            ("500ms", 500),
+            ("2m", 120_000),
+            ("1m30s", 90_000),
+            ("1m 30s", 90_000),
+            ("1H", 3_600_000),
+            ("0", 0),
+        ];
+        for (text, expected) in millis {
+            assert_eq!(duration(text), Ok(Duration::from_millis(expected)), "{text}");
+        }
+        assert_eq!(duration("NONE"), Ok(NEVER));
+        let refused = [
+            "",
+            "1,5s",
+            "-1",
+            "+1",
+            "s",
+            "1.",
+            "1..5",
+            "1e3",
+            "1m30",
+            "1s1m",
+            "1s1s",
+            "1 0",
+            "5d",
+            "inf",
+            "99999999999999999999",
+            "9999999999h",
+            "１",
+        ];
+        for text in refused {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn signals() {
+        let numbers = [
+            ("15", 15),
+            ("term", 15),
+            ("SigTerm", 15),
+            ("RTMIN", 34),
+            ("RTMIN+3", 37),
+            ("sigrtmin + 3", 37),
+            ("SIGRTMAX-1", 63),
+            ("RTMIN+30", 64),
+            ("64", 64),
+            ("32", 32),
+        ];
+        for (text, expected) in numbers {
+            assert_eq!(signal(text).map(Signal::number), Ok(expected), "{text}");
+        }
+        for text in [
+            "", "0", "65", "-1", "SIG", "SIG15", "RTMIN+31", "RTMIN-1", "RTMAX+1", "RTMAX-31",
+            "TERMX",
+        ] {
+            assert!(signal(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Signals as plain numbers, because nix's enum has no real-time ones.
+
+use std::fmt;
+
+use nix::sys::signal::Signal as Standard;
+
+/// glibc's number, on every build: musl's own is 35, but the job was most likely built for glibc.
+const RTMIN: i32 = 34;
+const RTMAX: i32 = 64;
+
+/// A signal from 1 to 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Signal(u8);
+
+impl Signal {
+    pub const HUP: Self = Self(libc::SIGHUP as u8);
+    pub const INT: Self = Self(libc::SIGINT as u8);
+    pub const QUIT: Self = Self(libc::SIGQUIT as u8);
+    pub const KILL: Self = Self(libc::SIGKILL as u8);
+    pub const PIPE: Self = Self(libc::SIGPIPE as u8);
+    pub const TERM: Self = Self(libc::SIGTERM as u8);
+    pub const CHLD: Self = Self(libc::SIGCHLD as u8);
+    pub const CONT: Self = Self(libc::SIGCONT as u8);
+    pub const STOP: Self = Self(libc::SIGSTOP as u8);
+    pub const TSTP: Self = Self(libc::SIGTSTP as u8);
+    pub const TTIN: Self = Self(libc::SIGTTIN as u8);
+    pub const TTOU: Self = Self(libc::SIGTTOU as u8);
+    pub const XFSZ: Self = Self(libc::SIGXFSZ as u8);
+
+    pub fn new(number: i32) -> Option<Self> {
+        (1..=RTMAX).contains(&number).then_some(Self(number as u8))
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (1..=RTMAX as u8).map(Self)
+    }
+
+    pub fn number(self) -> i32 {
+        self.0.into()
+    }
+
+    /// Reads `15`, `term`, `SIGTERM`, `RTMIN+3` or `RTMAX-1`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let number = |digits: &str| crate::text::number::<u8>(digits.as_bytes()).map(i32::from);
+        if let Some(number) = number(text) {
+            return Self::new(number);
+        }
+        let upper = text.to_ascii_uppercase().replace(" +", "+").replace("+ ", "+");
+        let name = upper.strip_prefix("SIG").unwrap_or(&upper);
+        let real_time = match name.split_once(['+', '-']) {
+            Some(("RTMIN", offset)) if name.contains('+') => RTMIN + number(offset)?,
+            Some(("RTMAX", offset)) if name.contains('-') => RTMAX - number(offset)?,
+            None if name == "RTMIN" => RTMIN,
+            None if name == "RTMAX" => RTMAX,
+            _ => return Self::new(format!("SIG{name}").parse::<Standard>().ok()? as i32),
+        };
+        Self::new(real_time).filter(|_| real_time >= RTMIN)
+    }
+}
+
+impl fmt::Display for Signal {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match (Standard::try_from(self.number()), self.number() - RTMIN) {
+            (Ok(standard), _) => out.write_str(standard.as_str()),
+            (_, 0) => out.write_str("SIGRTMIN"),
+            (_, offset @ 1..) => write!(out, "SIGRTMIN+{offset}"),
+            _ => write!(out, "signal {}", self.0),
+        }
+    }
+}
+
+/// Signal N is bit N-1, as in the kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SignalSet(pub u64);
+
+impl SignalSet {
+    pub const EMPTY: Self = Self(0);
+    pub const ALL: Self = Self(u64::MAX);
+
+    pub const fn of(signal: Signal) -> Self {
+        Self::EMPTY.with(signal)
+    }
+
+    #[must_use]
+    pub const fn with(self, signal: Signal) -> Self {
+        Self(self.0 | 1 << (signal.0 - 1))
+    }
+
+    pub fn contains(self, signal: Signal) -> bool {
+        self.with(signal) == self
+    }
+}
+
+/// What each received signal is forwarded as. `None` drops it.
+#[derive(Clone, Debug, Default)]
+pub struct Rewrites(Vec<(Signal, Option<Signal>)>);
+
+impl Rewrites {
+    pub fn set(&mut self, from: Signal, to: Option<Signal>) {
+        self.0.push((from, to));
+    }
+
+    /// The user's last rule for `signal`, if there is one.
+    pub fn rule(&self, signal: Signal) -> Option<Option<Signal>> {
+        let rule = self.0.iter().rfind(|(from, _)| *from == signal);
+        rule.map(|(_, to)| *to)
+    }
+}

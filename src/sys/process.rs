@@ -1,0 +1,99 @@
+//! Starting and reaping processes.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::fmt;
+use std::mem::MaybeUninit;
+use std::sync::LazyLock;
+
+use nix::errno::Errno;
+use nix::unistd::ForkResult;
+
+use crate::signal::Signal;
+use crate::stop::Pid;
+
+/// How a process ended. nix's `waitpid` loses the status of one that a real-time signal ended.
+#[derive(Clone, Copy)]
+pub struct Status(c_int);
+
+impl Status {
+    pub const KILLED: Self = Self(libc::SIGKILL);
+
+    pub fn signal(self) -> Option<Signal> {
+        Signal::new(libc::WTERMSIG(self.0)).filter(|_| libc::WIFSIGNALED(self.0))
+    }
+
+    /// As a shell gives it: 128+N for signal N.
+    pub fn code(self) -> i32 {
+        self.signal().map_or(libc::WEXITSTATUS(self.0), |signal| 128 + signal.number())
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "exited {}", self.code())?;
+        self.signal().map_or(Ok(()), |signal| write!(out, " ({signal})"))
+    }
+}
+
+/// jobinit's PID, asked for once, before anything is started. A child gets jobinit's too.
+pub fn own_pid() -> Pid {
+    static PID: LazyLock<Pid> = LazyLock::new(|| nix::unistd::getpid().as_raw());
+    *PID
+}
+
+/// Runs `child` in a new process that borrows this one's memory, and returns once that has called
+/// exec or ended. `child` returns its exit status, and must not call `spawn` itself.
+pub fn spawn(mut child: &dyn Fn() -> i32) -> Result<Pid, Errno> {
+    // Static, so that only the pages in use are ever touched.
+    #[repr(align(16))]
+    struct Stack(#[expect(dead_code)] [u8; 256 * 1024]);
+    static mut STACK: MaybeUninit<Stack> = MaybeUninit::uninit();
+
+    extern "C" fn start(child: *mut c_void) -> c_int {
+        // SAFETY: this is the pointer passed below, whose frame is suspended until we are done.
+        let child = unsafe { *child.cast::<&dyn Fn() -> i32>() };
+        child()
+    }
+
+    let top = (&raw mut STACK).wrapping_add(1).cast();
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+    // SAFETY: CLONE_VFORK suspends our only thread, so the child has the memory, the heap and
+    // STACK to itself, and no signal handler exists that could run in it.
+    Errno::result(unsafe { libc::clone(start, top, flags, (&raw mut child).cast()) })
+}
+
+/// Runs `child` in a copy of this process, and returns at once.
+pub fn fork(child: &dyn Fn() -> i32) -> Result<Pid, Errno> {
+    // SAFETY: with one thread, the copy holds no lock that belongs to another.
+    match unsafe { nix::unistd::fork() }? {
+        ForkResult::Parent { child } => Ok(child.as_raw()),
+        ForkResult::Child => {
+            let status = child();
+            // SAFETY: _exit takes an integer and never returns.
+            unsafe { libc::_exit(status) }
+        }
+    }
+}
+
+pub fn set_variable(name: &CStr, value: &CStr) {
+    // SAFETY: setenv copies both strings, and no other thread reads the environment.
+    unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) };
+}
+
+/// Reaps one child that has ended. Fails with ECHILD if there are no children at all.
+pub fn reap() -> Result<Option<(Pid, Status)>, Errno> {
+    let mut status = 0;
+    // SAFETY: `status` is a live integer.
+    let pid = Errno::result(unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG) })?;
+    Ok((pid > 0).then_some((pid, Status(status))))
+}
+
+/// Sets the soft limit on file locks, which no kernel since 2.4 enforces.
+pub fn set_lock_limit(soft: u32) {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is a live rlimit.
+    unsafe { libc::getrlimit(libc::RLIMIT_LOCKS, &raw mut limit) };
+    limit.rlim_cur = soft.into();
+    // SAFETY: as above. If the read failed, the kernel refuses soft > hard and nothing changes.
+    unsafe { libc::setrlimit(libc::RLIMIT_LOCKS, &raw const limit) };
+}
