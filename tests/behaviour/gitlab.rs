@@ -1,0 +1,41 @@
+//! A job as GitLab runs it, stopped halfway.
+
+use crate::harness::{Container, jobinit};
+
+const JOB: &str = r#"
+trap 'echo cleaning; sleep 0.3; rm scratch; echo "cleaned up"; exit 1' TERM
+touch scratch; note job ready; idle"#;
+const STUBBORN_JOB: &str = "trap '' TERM; note job ready; exec sleep 1000";
+const MODES: [fn(&mut Container, &str); 2] = [Container::attach_job, Container::exec_job];
+
+#[test]
+fn the_trap_finishes_and_its_last_line_is_logged_in_both_modes() {
+    for start_job in MODES {
+        let mut pod = jobinit("").named("dumb-init").env("JOBINIT_GRACE", "10m").start_idle_shell();
+        start_job(&mut pod, JOB);
+        let outcome = pod.stop_when_ready(&["job"]);
+        outcome
+            .exited(143)
+            .quietly()
+            .wrote("log", &["cleaning\n", "cleaned up\n", r#"{"command_exit_code": 1}"#]);
+        assert_eq!(outcome.bytes("scratch"), None);
+    }
+}
+
+#[test]
+fn a_job_that_ignores_term_does_not_hold_the_pod_in_either_mode() {
+    for start_job in MODES {
+        let mut pod = jobinit("").named("dumb-init").start_idle_shell();
+        start_job(&mut pod, STUBBORN_JOB);
+        pod.stop_when_ready(&["job"]).exited(143).saying(&[
+            "0.75s deadline",
+            "sleep (pid",
+            "JOBINIT_LINGER",
+        ]);
+    }
+}
+
+#[test]
+fn an_idle_helper_container_ends_quietly() {
+    jobinit("").named("dumb-init").start_idle_shell().stop_when_ready(&[]).exited(143).quietly();
+}

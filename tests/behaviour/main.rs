@@ -1,0 +1,23 @@
+//! The real binary in real namespaces, a file for each behaviour.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod clean_up;
+mod command_line;
+mod deadline;
+mod failed_start;
+mod forwarding;
+mod gitlab;
+mod holds;
+mod install;
+mod names;
+mod peers;
+mod pipes;
+mod probe;
+mod report;
+mod scope;
+mod start;
+mod terminal;
+mod waves;
+mod without_proc;
