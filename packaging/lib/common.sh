@@ -8,13 +8,15 @@ umask 022
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 dist=$checkout/dist
+release=$dist/release
 cache=$(realpath -m "${XDG_CACHE_HOME:-$HOME/.cache}/jobinit")
 build_dir=$(realpath -m "${CARGO_TARGET_DIR:-$checkout/target}/packaging")
 version=$(sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q}' "$checkout/Cargo.toml")
 
 architectures=(x86_64 aarch64 armv7 s390x ppc64le riscv64)
 
-# Sets arch, rust_target, debian_arch, qemu and page_size, the largest page a kernel may use.
+# Sets arch, rust_target, debian_arch, qemu, page_size (the largest that the binary loads with),
+# and the paths archive and deb.
 select_architecture() {
     local row
     case $1 in
@@ -28,6 +30,8 @@ select_architecture() {
     esac
     arch=$1
     read -r rust_target debian_arch qemu page_size <<<"$row"
+    archive=$release/jobinit-$version-$arch.tar.gz
+    deb=$release/jobinit_${version}_$debian_arch.deb
 }
 
 say() {
@@ -42,4 +46,10 @@ die() {
 # need PROGRAM DEBIAN_PACKAGE
 need() {
     command -v "$1" >/dev/null || die "$1 is missing; on Debian: apt-get install $2"
+}
+
+# Sets scratch to a folder that is removed on exit.
+make_scratch() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
 }

@@ -38,6 +38,11 @@ rust_root() {
     cached "rust-$rust_version" download_rust
 }
 
+# pinned_cargo ARG...: cargo from the installation that the variable rust names.
+pinned_cargo() {
+    RUSTC=$rust/bin/rustc "$rust/bin/cargo" "$@"
+}
+
 download_rust() {
     command -v micromamba >/dev/null ||
         die "Rust $rust_version with its source is missing. Either install micromamba, or run:" \
