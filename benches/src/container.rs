@@ -156,10 +156,7 @@ impl Container {
             return Ok(None);
         }
         let time = now();
-        Ok(Some(Exit {
-            time,
-            status: self.init.reap()?,
-        }))
+        Ok(Some(Exit { time, status: self.init.reap()? }))
     }
 
     /// The time of the exit, which must come with this status.
@@ -190,10 +187,7 @@ impl Container {
 
     fn init_figure(&self, file: &str, label: &str) -> Result<u64> {
         let text = fs::read_to_string(format!("/proc/{}/{file}", self.init.pid))?;
-        let figure = text
-            .split_whitespace()
-            .skip_while(|word| *word != label)
-            .nth(1);
+        let figure = text.split_whitespace().skip_while(|word| *word != label).nth(1);
         Ok(figure.ok_or(format!("no {label} in {file}"))?.parse()?)
     }
 }

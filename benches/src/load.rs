@@ -36,9 +36,7 @@ fn orphans() -> Result<String> {
     if most > first {
         return Err(format!("private memory grew from {first} kB to {most} kB").into());
     }
-    Ok(format!(
-        "{COUNT} orphans, no zombie left, private memory flat at {first} kB"
-    ))
+    Ok(format!("{COUNT} orphans, no zombie left, private memory flat at {first} kB"))
 }
 
 fn real_time_signals() -> Result<String> {
@@ -50,23 +48,17 @@ fn real_time_signals() -> Result<String> {
     let mut signals = (34..=64).cycle();
     for burst in 0..COUNT / BURST {
         let mut awaited: Vec<i32> = signals.by_ref().take(BURST).collect();
-        awaited
-            .iter()
-            .try_for_each(|&signal| container.init.signal(signal))?;
+        awaited.iter().try_for_each(|&signal| container.init.signal(signal))?;
         while !awaited.is_empty() {
             let lost = |error| format!("burst {burst}: {} not delivered: {error}", awaited.len());
             let line = container.read_line().map_err(lost)?;
-            let index = awaited
-                .iter()
-                .position(|signal| line.parse() == Ok(*signal));
+            let index = awaited.iter().position(|signal| line.parse() == Ok(*signal));
             awaited.swap_remove(index.ok_or(format!("burst {burst}: {line:?} was not sent"))?);
         }
     }
     container.wait_for_states("the last signal to settle", |states| states == ['S', 'S'])?;
     match container.rest_of_output()?.as_str() {
-        "" => Ok(format!(
-            "{COUNT} signals in bursts of {BURST}, each acknowledged once"
-        )),
+        "" => Ok(format!("{COUNT} signals in bursts of {BURST}, each acknowledged once")),
         extra => Err(format!("more arrived than was sent: {extra:?}").into()),
     }
 }
@@ -93,9 +85,7 @@ fn starts() -> Result<String> {
         thread::sleep(random_below(span));
         container.init.signal(libc::SIGTERM)?;
         let sent = now();
-        container
-            .expect_exit(143, PATIENCE)
-            .map_err(|error| format!("start {start}: {error}"))?;
+        container.expect_exit(143, PATIENCE).map_err(|error| format!("start {start}: {error}"))?;
         before_exec += usize::from(sent < container.init.exec_time());
         after_ready += usize::from(container.rest_of_output()?.contains("ready"));
     }
@@ -135,7 +125,5 @@ fn stop_forking_jobs() -> Result<String> {
         slowest = slowest
             .max(time.map_err(|error| format!("stop {stop} ({mode:?}, {groups}): {error}"))?);
     }
-    Ok(format!(
-        "{COUNT} stops of a forking job on busy cores, the slowest in {slowest:.0?}"
-    ))
+    Ok(format!("{COUNT} stops of a forking job on busy cores, the slowest in {slowest:.0?}"))
 }

@@ -36,17 +36,23 @@ fn main() -> ExitCode {
 fn benchmark(names: &[&str]) -> Result<bool> {
     let known: Vec<_> = measures::ALL.iter().map(|(name, _)| *name).collect();
     let is_chosen = choose(names, &[&known[..], &["stop-cases"]].concat())?;
-    let mut rows = Vec::new();
+    let (mut rows, mut all_measured) = (Vec::new(), true);
     for (name, measure) in measures::ALL.iter().filter(|(name, _)| is_chosen(name)) {
         eprintln!("measuring {name}");
-        rows.extend(measure().map_err(|error| format!("{name}: {error}"))?);
+        match measure() {
+            Ok(measured) => rows.extend(measured),
+            Err(error) => {
+                println!("FAILED  {name}: {error}");
+                all_measured = false;
+            }
+        }
     }
     println!("{}", table::machine()?);
     if !rows.is_empty() {
         table::print_speed(&rows);
     }
     let cases_passed = !is_chosen("stop-cases") || stop_cases::run_and_print()?;
-    Ok(cases_passed && rows.iter().all(|row| row.met() != Some(false)))
+    Ok(all_measured && cases_passed && rows.iter().all(|row| row.met() != Some(false)))
 }
 
 fn load_test(names: &[&str]) -> Result<bool> {

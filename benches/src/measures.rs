@@ -40,9 +40,7 @@ fn medians(rounds: usize, sample: impl FnMut(Init) -> Result<f64>) -> Result<Fig
 }
 
 fn slowest(samples: &Samples) -> Figures {
-    samples
-        .each_ref()
-        .map(|values| values.iter().copied().fold(f64::NAN, f64::max))
+    samples.each_ref().map(|values| values.iter().copied().fold(f64::NAN, f64::max))
 }
 
 fn fastest_peer(figures: Figures) -> f64 {
@@ -64,12 +62,7 @@ fn start_and_exit() -> Result<Vec<Row>> {
     };
     let figures = on_one_cpu(|| medians(1000, sample))?;
     let target = Target::Times(0.65, figures[Init::Tini as usize], "tini-static");
-    Ok(vec![Row::new(
-        "start and exit around a static no-op",
-        Unit::Seconds,
-        figures,
-        target,
-    )])
+    Ok(vec![Row::new("start and exit around a static no-op", Unit::Seconds, figures, target)])
 }
 
 fn signal_round_trip() -> Result<Vec<Row>> {
@@ -79,12 +72,7 @@ fn signal_round_trip() -> Result<Vec<Row>> {
     };
     let figures = on_one_cpu(|| medians(100, sample))?;
     let target = Target::Times(1.1, fastest_peer(figures), "the fastest peer");
-    Ok(vec![Row::new(
-        "signal round trip",
-        Unit::Seconds,
-        figures,
-        target,
-    )])
+    Ok(vec![Row::new("signal round trip", Unit::Seconds, figures, target)])
 }
 
 fn idle_memory() -> Result<Vec<Row>> {
@@ -92,12 +80,7 @@ fn idle_memory() -> Result<Vec<Row>> {
         let container = idle_container(&init.with_defaults(&[&WORKLOAD, "idle"]))?;
         Ok(container.anonymous_kilobytes()? as f64)
     })?;
-    Ok(vec![Row::new(
-        "private memory while idle",
-        Unit::Kilobytes,
-        figures,
-        Target::AtMost(48.0),
-    )])
+    Ok(vec![Row::new("private memory while idle", Unit::Kilobytes, figures, Target::AtMost(48.0))])
 }
 
 fn idle_wake_ups() -> Result<Vec<Row>> {
@@ -113,12 +96,7 @@ fn idle_wake_ups() -> Result<Vec<Row>> {
         // An init that had died would not have woken either.
         container.time_stop(PATIENCE)?;
     }
-    Ok(vec![Row::new(
-        "wake-ups in 10 idle seconds",
-        Unit::Count,
-        figures,
-        Target::AtMost(0.0),
-    )])
+    Ok(vec![Row::new("wake-ups in 10 idle seconds", Unit::Count, figures, Target::AtMost(0.0))])
 }
 
 fn idle_shell(init: Init) -> Result<Container> {
@@ -132,12 +110,7 @@ fn stop_idle_shell() -> Result<Vec<Row>> {
     let sample = |init| Ok(idle_shell(init)?.time_stop(PATIENCE)?.as_secs_f64());
     let figures = on_one_cpu(|| medians(300, sample))?;
     let target = Target::Times(2.0, figures[Init::Dumb as usize], "dumb-init");
-    Ok(vec![Row::new(
-        "TERM to exit, idle shell",
-        Unit::Seconds,
-        figures,
-        target,
-    )])
+    Ok(vec![Row::new("TERM to exit, idle shell", Unit::Seconds, figures, target)])
 }
 
 fn exec_end_to_exit() -> Result<Vec<Row>> {
@@ -156,18 +129,8 @@ fn exec_end_to_exit() -> Result<Vec<Row>> {
     let slowest = slowest(&samples);
     let measure = "last exec'd process's end to exit";
     Ok(vec![
-        Row::new(
-            measure,
-            Unit::Seconds,
-            samples.map(median),
-            Target::AtMost(0.02),
-        ),
-        Row::new(
-            "the same, slowest run",
-            Unit::Seconds,
-            slowest,
-            Target::None,
-        ),
+        Row::new(measure, Unit::Seconds, samples.map(median), Target::AtMost(0.02)),
+        Row::new("the same, slowest run", Unit::Seconds, slowest, Target::None),
     ])
 }
 
@@ -191,24 +154,9 @@ fn stop_crowds() -> Result<Vec<Row>> {
         let (small, slowest) = (small.map(median), slowest(&large));
         let scaling = Target::Times(12.0, small[Init::Jobinit as usize], "its time for 1,000");
         rows.extend([
-            Row::new(
-                &format!("stopping 1,000 {description}"),
-                Unit::Seconds,
-                small,
-                Target::None,
-            ),
-            Row::new(
-                "the same, 10,000",
-                Unit::Seconds,
-                large.map(median),
-                scaling,
-            ),
-            Row::new(
-                "the same, 10,000, slowest run",
-                Unit::Seconds,
-                slowest,
-                Target::AtMost(2.0),
-            ),
+            Row::new(&format!("stopping 1,000 {description}"), Unit::Seconds, small, Target::None),
+            Row::new("the same, 10,000", Unit::Seconds, large.map(median), scaling),
+            Row::new("the same, 10,000, slowest run", Unit::Seconds, slowest, Target::AtMost(2.0)),
         ]);
     }
     Ok(rows)

@@ -50,18 +50,12 @@ fn stop(init: Init, mode: Mode, job: &str, status: i32) -> Result<Option<String>
     let mut container = start_job(init, GRACE, mode, job)?;
     container.wait_until_idle()?;
     container.init.signal(libc::SIGTERM)?;
-    let exit = container
-        .wait_for_exit(GRACE)?
-        .filter(|exit| exit.status == status);
+    let exit = container.wait_for_exit(GRACE)?.filter(|exit| exit.status == status);
     exit.map(|_| container.rest_of_output()).transpose()
 }
 
 fn cleans_up(init: Init, mode: Mode, job: &str) -> Result<bool> {
-    let status = if matches!(mode, Mode::Command) {
-        7
-    } else {
-        143
-    };
+    let status = if matches!(mode, Mode::Command) { 7 } else { 143 };
     Ok(stop(init, mode, job, status)?.is_some_and(|output| output.contains("cleaned")))
 }
 
@@ -71,78 +65,44 @@ fn term_pending_at_start(init: Init) -> Result<bool> {
     let mut container = Container::create_with_term_blocked(&argv)?;
     container.init.signal(libc::SIGTERM)?;
     container.init.release()?;
-    Ok(container
-        .wait_for_exit(GRACE)?
-        .is_some_and(|exit| exit.status == 143))
+    Ok(container.wait_for_exit(GRACE)?.is_some_and(|exit| exit.status == 143))
 }
 
 type Case = fn(Init) -> Result<bool>;
 
 const CASES: [(&str, Case); 10] = [
-    ("an idle shell ends", |init| {
-        Ok(stop(init, Mode::Command, "echo ready; read", 143)?.is_some())
-    }),
-    ("the command's trap finishes", |init| {
-        cleans_up(init, Mode::Command, TRAPPING_JOB)
-    }),
+    (
+        "an idle shell ends",
+        |init| Ok(stop(init, Mode::Command, "echo ready; read", 143)?.is_some()),
+    ),
+    ("the command's trap finishes", |init| cleans_up(init, Mode::Command, TRAPPING_JOB)),
     ("attach mode: a trap behind `tee` finishes", |init| {
         cleans_up(init, Mode::Attach, TRAPPING_JOB)
     }),
-    ("exec mode: a trap finishes", |init| {
-        cleans_up(init, Mode::Exec, TRAPPING_JOB)
-    }),
-    ("a daemon's trap finishes", |init| {
-        cleans_up(init, Mode::Daemon, TRAPPING_JOB)
-    }),
+    ("exec mode: a trap finishes", |init| cleans_up(init, Mode::Exec, TRAPPING_JOB)),
+    ("a daemon's trap finishes", |init| cleans_up(init, Mode::Daemon, TRAPPING_JOB)),
     ("a suspended command's trap finishes", |init| {
-        cleans_up(
-            init,
-            Mode::Command,
-            &TRAPPING_JOB.replace("wait", "kill -STOP $$; wait"),
-        )
+        cleans_up(init, Mode::Command, &TRAPPING_JOB.replace("wait", "kill -STOP $$; wait"))
     }),
-    (
-        "clean-up that a trap leaves in the background finishes",
-        |init| {
-            let job =
-                "trap '(sleep 0.3 && echo cleaned) & exit 7' TERM; sleep 100 & echo ready; wait";
-            cleans_up(init, Mode::Command, job)
-        },
-    ),
-    (
-        "a pipe's reader does not take a cut stream for a whole one",
-        |init| {
-            let upload = "sleep 100 | timeout 100 sh -c 'echo ready; cat && echo uploaded'";
-            let job = format!("trap 'sleep 0.1; exit 7' TERM; {upload} & wait");
-            Ok(stop(init, Mode::Command, &job, 7)?
-                .is_some_and(|output| !output.contains("uploaded")))
-        },
-    ),
-    (
-        "a job that ignores TERM does not outlast the grace",
-        |init| {
-            Ok(stop(
-                init,
-                Mode::Attach,
-                "trap '' TERM; echo ready; sleep 100",
-                143,
-            )?
-            .is_some())
-        },
-    ),
-    (
-        "a TERM that is pending at the start is not lost",
-        term_pending_at_start,
-    ),
+    ("clean-up that a trap leaves in the background finishes", |init| {
+        let job = "trap '(sleep 0.3 && echo cleaned) & exit 7' TERM; sleep 100 & echo ready; wait";
+        cleans_up(init, Mode::Command, job)
+    }),
+    ("a pipe's reader does not take a cut stream for a whole one", |init| {
+        let upload = "sleep 100 | timeout 100 sh -c 'echo ready; cat && echo uploaded'";
+        let job = format!("trap 'sleep 0.1; exit 7' TERM; {upload} & wait");
+        Ok(stop(init, Mode::Command, &job, 7)?.is_some_and(|output| !output.contains("uploaded")))
+    }),
+    ("a job that ignores TERM does not outlast the grace", |init| {
+        Ok(stop(init, Mode::Attach, "trap '' TERM; echo ready; sleep 100", 143)?.is_some())
+    }),
+    ("a TERM that is pending at the start is not lost", term_pending_at_start),
 ];
 
 /// The inits run side by side, because a trial mostly sleeps.
 fn count_passes(case: Case) -> Result<[usize; INITS.len()]> {
-    let trials = move |init| {
-        (0..TRIALS)
-            .map(|_| case(init).map(usize::from))
-            .sum::<Result<usize>>()
-    };
+    let trials =
+        move |init| (0..TRIALS).map(|_| case(init).map(usize::from)).sum::<Result<usize>>();
     let mut passes = [0; INITS.len()];
     for (init, thread) in INITS.map(|init| (init, thread::spawn(move || trials(init)))) {
         let count = thread.join().map_err(|_| "a trial panicked")?;
@@ -159,10 +119,7 @@ pub fn run_and_print() -> Result<bool> {
         let passes = count_passes(case).map_err(|error| format!("{name}: {error}"))?;
         jobinit_passed &= passes[Init::Jobinit as usize] == TRIALS;
         let cells = passes.map(|count| {
-            format!(
-                "{} {count}/{TRIALS}",
-                if count == TRIALS { "pass" } else { "**fail**" }
-            )
+            format!("{} {count}/{TRIALS}", if count == TRIALS { "pass" } else { "**fail**" })
         });
         println!("| {name} | {} |", cells.join(" | "));
     }

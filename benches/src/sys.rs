@@ -135,21 +135,14 @@ fn set_up_and_exec(plan: &Plan) -> nix::Result<()> {
     }
     let (none, private) = (None::<&str>, MsFlags::MS_REC | MsFlags::MS_PRIVATE);
     mount(none, c"/", none, private, none)?;
-    mount(
-        Some(c"proc"),
-        c"/proc",
-        Some(c"proc"),
-        MsFlags::empty(),
-        none,
-    )?;
+    mount(Some(c"proc"), c"/proc", Some(c"proc"), MsFlags::empty(), none)?;
     // SAFETY: no handler is installed. This undoes what Rust's runtime did.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     // SAFETY: one byte goes into a one-byte buffer. The call is raw, because libc's `read` would
     // change thread state that the harness is using.
     unsafe { libc::syscall(libc::SYS_read, plan.gate, [0_u8].as_mut_ptr(), 1) };
     let (argv, envp) = (plan.argv.as_ptr().cast(), plan.envp.as_ptr().cast());
-    plan.exec_nanos
-        .store(timing::now().as_nanos() as u64, SeqCst);
+    plan.exec_nanos.store(timing::now().as_nanos() as u64, SeqCst);
     // SAFETY: both lists hold live C strings and end in a null pointer.
     unsafe { libc::execve(plan.argv[0] as *const c_char, argv, envp) };
     Err(Errno::last())
@@ -173,17 +166,11 @@ pub fn take_signal() -> Result<c_int> {
     // SAFETY: all zeros is a valid siginfo_t.
     let mut info = unsafe { mem::zeroed() };
     // SAFETY: both pointers are valid for the call.
-    Ok(Errno::result(unsafe {
-        libc::sigwaitinfo(SigSet::all().as_ref(), &mut info)
-    })?)
+    Ok(Errno::result(unsafe { libc::sigwaitinfo(SigSet::all().as_ref(), &mut info) })?)
 }
 
 pub fn set_term_ignored(ignored: bool) -> Result<()> {
-    let disposition = if ignored {
-        SigHandler::SigIgn
-    } else {
-        SigHandler::SigDfl
-    };
+    let disposition = if ignored { SigHandler::SigIgn } else { SigHandler::SigDfl };
     // SAFETY: no handler is installed.
     unsafe { signal::signal(Signal::SIGTERM, disposition) }?;
     Ok(())

@@ -30,12 +30,7 @@ pub enum Target {
 
 impl Row {
     pub fn new(measure: &str, unit: Unit, figures: Figures, target: Target) -> Self {
-        Self {
-            measure: measure.into(),
-            unit,
-            figures,
-            target,
-        }
+        Self { measure: measure.into(), unit, figures, target }
     }
 
     pub fn met(&self) -> Option<bool> {
@@ -74,42 +69,27 @@ pub fn print_speed(rows: &[Row]) {
                 format!("≤ {factor} × {base_name}"),
             ),
         };
-        let result = row
-            .met()
-            .map_or("", |met| if met { "met" } else { "**missed**" });
+        let result = row.met().map_or("", |met| if met { "met" } else { "**missed**" });
         let figures = row.figures.map(|value| row.unit.show(value)).join(" | ");
-        println!(
-            "| {} | {figures} | {ratio} | {target} | {result} |",
-            row.measure
-        );
+        println!("| {} | {figures} | {ratio} | {target} | {result} |", row.measure);
     }
 }
 
 pub fn print_header(first: &str, last: &[&str]) {
     let columns = [&[first], &INITS.map(Init::name)[..], last].concat();
-    println!(
-        "\n| {} |\n|{}",
-        columns.join(" | "),
-        "---|".repeat(columns.len())
-    );
+    println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
 
 /// The line that says what the tables were measured on.
 pub fn machine() -> Result<String> {
     let cpuinfo = fs::read_to_string("/proc/cpuinfo")?;
-    let model = cpuinfo
-        .lines()
-        .find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let model = cpuinfo.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let release = fs::read_to_string("/proc/sys/kernel/osrelease")?;
     Ok(format!(
         "{} CPUs ({}{}), Linux {}; jobinit is {} bytes.",
         std::thread::available_parallelism()?,
         model.map_or(std::env::consts::ARCH, |(_, name)| name),
-        if cpuinfo.contains(" hypervisor") {
-            ", virtual"
-        } else {
-            ""
-        },
+        if cpuinfo.contains(" hypervisor") { ", virtual" } else { "" },
         release.trim().split('-').next().unwrap_or_default(),
         fs::metadata(program("jobinit"))?.len(),
     ))

@@ -46,10 +46,7 @@ fn time_round_trips(count: usize) -> Result<()> {
         signal.wait()?;
         Ok((now() - sent).as_secs_f64())
     };
-    println!(
-        "{}",
-        median((0..count).map(round_trip).collect::<Result<_>>()?)
-    );
+    println!("{}", median((0..count).map(round_trip).collect::<Result<_>>()?));
     Ok(())
 }
 
