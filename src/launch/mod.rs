@@ -110,12 +110,15 @@ pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
     })
 }
 
-/// A session leader that gives up its terminal is sent HUP and CONT, which are not the command's.
+/// A session leader that gives up its terminal gets HUP and CONT, as if from itself. They are not
+/// the command's, unlike one that was pending before.
 fn hand_over_terminal() {
     if sys::files::give_up_terminal().is_ok() {
         for signal in [Signal::HUP, Signal::CONT] {
             let taken = signals::wait(SignalSet::of(signal), Some(Duration::ZERO));
-            if taken.is_ok_and(|taken| taken.sender.is_some()) {
+            if taken
+                .is_ok_and(|taken| taken.sender.is_some_and(|pid| pid != sys::process::own_pid()))
+            {
                 signals::raise(signal);
             }
         }
