@@ -4,17 +4,20 @@ pub mod parse;
 mod procfs;
 
 use nix::errno::Errno;
+use nix::time::ClockId;
 use nix::unistd::getppid;
 
 use crate::signal::Signal;
-use crate::stop::{Pid, Pids, Process, Scope, State, Stop, Table};
-use crate::sys::heap_has_room;
+use crate::stop::{Pid, Pids, Process, Scope, State, Stop, Stream, Table, is_shell};
 use crate::sys::process::own_pid;
+use crate::sys::{heap_has_room, read_clock};
 pub(crate) use procfs::Proc;
 
 /// A process that forks and ends between the listing and its turn would hide its child, so the
 /// listing is repeated. A job that forks all the time must not keep that going.
 const MOST_LISTINGS: usize = 3;
+/// This many processes are read in full however late it is.
+const CROWD: usize = 256;
 
 /// The scope, and for `Scope::Cgroup` the content of `/proc/self/cgroup`.
 pub(crate) fn find_scope() -> (Scope, Vec<u8>) {
@@ -84,15 +87,45 @@ pub(crate) fn in_scope(proc: &Proc, stop: &Stop, cgroup: &[u8]) -> Result<Table,
 
     for process in &mut processes {
         process.shares_group = shared_groups.contains(&process.group);
-        if stop.needs_details_of(process) {
-            [process.stdin, process.stdout, process.stderr] =
-                ["fd/0", "fd/1", "fd/2"].map(|descriptor| proc.stream(process.pid, descriptor));
-            // A process that waits for one signal is likely to wait for TERM too.
-            process.awaits_signals =
-                !process.may_survive(Signal::TERM) && proc.awaits_signals(process);
-        }
     }
+    read_details(proc, stop, &mut processes);
     Ok(Table::new(processes))
+}
+
+/// Reads pipes and waits. In a crowd that can take long, so it gives up at half of the time that is
+/// left: a signal without regard to pipes is better than none before the KILL.
+fn read_details(proc: &Proc, stop: &Stop, processes: &mut [Process]) {
+    let now = || read_clock(ClockId::CLOCK_MONOTONIC);
+    let give_up_at = now().saturating_add(stop.deadline().at.saturating_sub(now()) / 2);
+    let mut for_each_new = |read: &mut dyn FnMut(&mut Process)| {
+        let new = processes.iter_mut().filter(|process| stop.needs_details_of(process));
+        new.enumerate()
+            .take_while(|(count, _)| *count < CROWD || now() < give_up_at)
+            .for_each(|(_, process)| read(process));
+    };
+
+    // The container's own input comes from outside, so its readers need no search for a writer.
+    let mut has_pipe_readers = false;
+    let mut own_input = None;
+    for_each_new(&mut |process| {
+        process.stdin = proc.stream(process.pid, "fd/0");
+        has_pipe_readers |= process.stdin.pipe().is_some()
+            && process.stdin != *own_input.get_or_insert_with(|| proc.stream(own_pid(), "fd/0"));
+    });
+    if has_pipe_readers {
+        for_each_new(&mut |process| {
+            process.stdout = proc.stream(process.pid, "fd/1");
+            process.stderr = proc.stream(process.pid, "fd/2");
+        });
+    }
+
+    // What cannot be inspected may be in sigwait. No shell ever is.
+    for_each_new(&mut |process| {
+        process.awaits_signals = process.state == State::Sleeping
+            && !process.may_survive(Signal::TERM)
+            && !is_shell(process.name.as_bytes())
+            && (process.stdin == Stream::Unknown || proc.is_in_sigwait(process.pid));
+    });
 }
 
 /// Whether `pid` has passed to another process since `table` was read.

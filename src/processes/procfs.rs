@@ -9,7 +9,7 @@ use nix::sys::stat::Mode;
 use nix::unistd::read;
 
 use super::parse;
-use crate::stop::{Pid, Process, State, Stream};
+use crate::stop::{Pid, Process, Stream};
 use crate::sys;
 use crate::text::{Text, contains, number};
 
@@ -69,7 +69,7 @@ impl Proc {
         with_path(pid, descriptor, |path| {
             let mut buffer = [0; 32];
             match sys::files::read_link(self.0.as_fd(), path, &mut buffer) {
-                Ok(b"/dev/null") | Err(Errno::ENOENT) => Stream::Other,
+                Ok(b"/dev/null") | Err(Errno::ENOENT | Errno::ESRCH) => Stream::Other,
                 // A named pipe's inode is from another series than the nameless ones'.
                 Ok([b'/', ..]) => sys::files::fifo_inode(self.0.as_fd(), path)
                     .map_or(Stream::Other, |inode| Stream::Pipe(!inode)),
@@ -79,13 +79,8 @@ impl Proc {
         })
     }
 
-    /// A sleeper counts as being in `sigwait` unless the kernel says where else it sleeps.
-    pub fn awaits_signals(&self, process: &Process) -> bool {
-        process.state == State::Sleeping
-            && self
-                .read(process.pid, "wchan", &mut [0; 64])
-                .ok()
-                .is_none_or(|place| place.len() < 2 || contains(place, b"sigtimedwait"))
+    pub fn is_in_sigwait(&self, pid: Pid) -> bool {
+        self.read(pid, "wchan", &mut [0; 64]).is_ok_and(|place| contains(place, b"sigtimedwait"))
     }
 }
 
