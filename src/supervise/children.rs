@@ -73,9 +73,7 @@ impl<'a> Children<'a> {
             return Some(Event::CommandEnded);
         }
         if self.hook.take_if(|hook| *hook == pid).is_some() {
-            if status.code() == 0
-                || status.signal().is_some_and(|signal| self.sent.contains(signal))
-            {
+            if status.code() == 0 {
                 event!("the pre-stop hook {status}");
             } else {
                 say!("the pre-stop hook {status}; the stop goes on");

@@ -160,6 +160,8 @@ impl<'a> Stopping<'a> {
     // Not inlined, so that its buffers cost no stack page before a stop.
     #[inline(never)]
     fn look(&mut self, began: Duration) {
+        // The hold is over, so a hook that still runs is one process among the others.
+        self.children.hook = None;
         let scope = self.stop.rules().scope;
         let is_surely_over = self.children.status.is_some()
             && match scope {
