@@ -1,1 +1,152 @@
+//! Flags, variables and exit statuses.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::harness::jobinit;
+
+#[test]
+fn the_exit_status_is_the_commands() {
+    for status in [0, 1, 125, 255] {
+        jobinit("").run(&format!("exit {status}")).exited(status).quietly();
+    }
+}
+
+#[test]
+fn a_remapped_status_becomes_zero() {
+    jobinit("-e 3 --remap-exit 4").run("exit 3").exited(0);
+    jobinit("-e 3").run("exit 4").exited(4);
+    let spec = jobinit("").env("JOBINIT_REMAP_EXIT", "1, 143");
+    spec.start("note job ready; idle").stop_when_ready(&["job"]).exited(0);
+}
+
+#[test]
+fn the_first_word_that_is_no_option_is_the_command() {
+    jobinit("").run_words(&["echo", "-c", "--grace", "--", "x"]).printed("-c --grace -- x\n");
+    jobinit("-c").run_words(&["echo", "--", "-h", "-v"]).printed("-- -h -v\n").quietly();
+    let spec = jobinit("").file("bin/install", "echo mine", 0o755).env("PATH", "bin:/usr/bin:/bin");
+    spec.run_words(&["install"]).printed("mine\n");
+}
+
+#[test]
+fn arguments_variables_and_stdin_arrive_byte_for_byte() {
+    let odd = OsStr::from_bytes(b"\xff\xfe a\r\n");
+    for flags in ["", "--grace 1"] {
+        let script = r#"printf '%s|' "$0" "$1" "$ODD" >seen; cat >>seen"#.as_ref();
+        let words = ["bash".as_ref(), "-c".as_ref(), script, odd, "".as_ref()];
+        let mut container = jobinit(flags).env("ODD", odd).start_words(&words);
+        container.type_in(b"\0\xff");
+        container.close_stdin();
+        let outcome = container.finish();
+        assert_eq!(outcome.bytes("seen").unwrap(), b"\xff\xfe a\r\n||\xff\xfe a\r\n|\0\xff");
+    }
+}
+
+#[test]
+fn a_bad_value_is_refused_in_one_line_before_the_command_starts() {
+    let cases = [
+        ("grace", "1,5s", "1m30s"),
+        ("grace", "-1", "1m30s"),
+        ("linger", "99999999999999999999", "500ms"),
+        ("stop-delay", "soon", "500ms"),
+        ("rewrite", "KILL:TERM", "not KILL"),
+        ("rewrite", "15", "FROM:TO"),
+        ("rewrite", "15:65", "up to 64"),
+        ("stop-signal", "STOP", "not KILL, STOP"),
+        ("remap-exit", "256", "0 to 255"),
+        ("parent-death-signal", "0", "SIGTERM"),
+    ];
+    for (option, value, hint) in cases {
+        let flag = format!("--{option}");
+        let variable = format!("JOBINIT_{}", option.to_uppercase().replace('-', "_"));
+        let by_flag = jobinit(&flag).flag(value).run("echo ran");
+        by_flag.exited(125).printed("").saying(&[&flag, value, hint]);
+        let by_variable = jobinit("").env(&variable, value).run("echo ran");
+        by_variable.exited(125).printed("").saying(&[&variable, value, hint]);
+    }
+    jobinit("")
+        .env("JOBINIT_VERBOSE", "may\nbe")
+        .run(":")
+        .exited(125)
+        .saying(&[r"may\nbe", "yes or no"]);
+}
+
+#[test]
+fn a_command_line_that_makes_no_sense_is_refused() {
+    let cases: [(&[&str], &str); 7] = [
+        (&[], "no command"),
+        (&["--"], "no command"),
+        (&["--bogus", "true"], "--bogus"),
+        (&["--grace"], "--grace"),
+        (&["--match", "x", "true"], "--probe"),
+        (&["--pause", "true"], "only one"),
+        (&["--hold-while", "", "true"], "not empty"),
+    ];
+    for (words, reason) in cases {
+        jobinit("").run_words(words).exited(125).saying(&[reason]);
+    }
+}
+
+#[test]
+fn values_are_read_as_people_type_them() {
+    let spec = jobinit("")
+        .env("JOBINIT_REWRITE", " usr1 : SigRtMin+3 ,HUP:0\r")
+        .env("JOBINIT_GRACE", "1M 30S\r\n");
+    let container = spec.env("JOBINIT_SINGLE_CHILD", " Yes ").start("exec $W count");
+    container.wait_for("count ready");
+    container.signal("USR1");
+    container.wait_for("count 37");
+}
+
+#[test]
+fn a_flag_beats_its_variable() {
+    jobinit("-e 4").env("JOBINIT_REMAP_EXIT", "3").run("exit 3").exited(3);
+    jobinit("--grace 1").env("JOBINIT_GRACE", "junk").run("exit 3").exited(3);
+}
+
+#[test]
+fn empty_and_foreign_variables_change_nothing() {
+    let spec = jobinit("").env("JOBINIT_GRACE", "").env("JOBINIT_PORT", "tcp://svc:80");
+    spec.env("RUST_LOG", "trace").run("echo $RUST_LOG").exited(0).quietly().printed("trace\n");
+}
+
+#[test]
+fn verbose_logs_each_event_with_its_time() {
+    let spec = jobinit("-v").env("RUST_LOG", "off");
+    let outcome = spec.start("note job ready; idle").stop_when_ready(&["job"]);
+    for event in
+        ["started the command", "received SIGTERM", "sending SIGTERM to group", "exited 143"]
+    {
+        let is_timed =
+            |line: &&str| line.starts_with('[') && line.contains("s] ") && line.contains(event);
+        assert!(outcome.said().iter().any(is_timed), "no {event}{outcome}");
+    }
+}
+
+#[test]
+fn bypass_runs_the_command_in_place() {
+    jobinit("--bypass").run("echo $$").printed("1\n");
+    let spec = jobinit("").env("JOBINIT_BYPASS", "on").launcher(r#"exec "$@""#);
+    spec.run_words(&["grep", "SigBlk", "/proc/1/status"]).printed("SigBlk:\t0000000000000000\n");
+    jobinit("--bypass").run_words(&["nowhere"]).exited(127).saying(&["nowhere"]);
+}
+
+#[test]
+fn help_and_version_go_to_stdout() {
+    let version = format!("jobinit {}\n", env!("CARGO_PKG_VERSION"));
+    jobinit("--version").run_words(&[]).exited(0).printed(&version);
+    let help = jobinit("-h").run_words(&[]);
+    assert!(help.exited(0).stdout.contains("[env: JOBINIT_GRACE]"), "{help}");
+}
+
+#[test]
+fn the_reference_lists_every_flag_and_variable() {
+    let reference = include_str!("../../docs/reference.md");
+    for name in jobinit::settings::Name::ALL {
+        let flags = name.flags.iter().flat_map(|flag| [flag.long, flag.variable]);
+        let variables = name.variables.iter().map(|(variable, _)| *variable);
+        for word in flags.chain(variables).chain(name.files.iter().copied()) {
+            assert!(reference.contains(word), "docs/reference.md lacks {word}");
+        }
+    }
+}

@@ -9,7 +9,7 @@ use std::{env, fs, thread};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::SignalFd;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-use signal_hook::consts::FORBIDDEN;
+use signal_hook::consts::{FORBIDDEN, SIGCHLD};
 use signal_hook::iterator::Signals;
 
 /// Long enough for a second signal to show, were one sent.
@@ -35,7 +35,7 @@ fn main() {
 
 /// Notes each signal as `NAME TERM`. After `ends_on` it cleans up, notes `NAME done` and exits 7.
 fn watch(name: &str, ends_on: Option<&str>) {
-    let catchable = (1..32).filter(|number| !FORBIDDEN.contains(number));
+    let catchable = (1..32).filter(|number| !FORBIDDEN.contains(number) && *number != SIGCHLD);
     let mut signals = Signals::new(catchable).unwrap();
     note(&format!("{name} ready"));
     for number in &mut signals {
