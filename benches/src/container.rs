@@ -9,7 +9,6 @@ use nix::sys::signal::{SigSet, Signal};
 use std::fs::{self, File};
 use std::io::{PipeReader, PipeWriter, Read, Write, pipe};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -134,20 +133,28 @@ impl Container {
     /// Polls, because no event tells of another process's state.
     pub fn wait_for_states(&self, what: &str, reached: impl Fn(&[char]) -> bool) -> Result<()> {
         let deadline = now() + PATIENCE;
-        let state = |folder: PathBuf| {
-            folder.file_name()?.to_str()?.parse::<u32>().ok()?;
-            let stat = fs::read_to_string(folder.join("stat")).ok()?;
-            stat.rsplit_once(") ")?.1.chars().next()
-        };
+        let state = |stat: String| stat.rsplit_once(") ")?.1.chars().next();
         while now() < deadline {
-            let entries = fs::read_dir(format!("/proc/{}/root/proc", self.init.pid))?.flatten();
-            let states: Vec<char> = entries.filter_map(|entry| state(entry.path())).collect();
-            if reached(&states) {
+            if reached(&self.stat_lines()?.filter_map(state).collect::<Vec<_>>()) {
                 return Ok(());
             }
             thread::sleep(Duration::from_micros(200));
         }
         Err(format!("waited {PATIENCE:?} for {what}").into())
+    }
+
+    fn stat_lines(&self) -> Result<impl Iterator<Item = String>> {
+        let entries = fs::read_dir(format!("/proc/{}/root/proc", self.init.pid))?;
+        Ok(entries.flatten().filter_map(|entry| {
+            entry.file_name().to_str()?.parse::<u32>().ok()?;
+            fs::read_to_string(entry.path().join("stat")).ok()
+        }))
+    }
+
+    /// The PID, name, state, parent, group and session of the first few processes.
+    fn survivors(&self) -> Vec<String> {
+        let first_fields = |stat: String| stat.split(' ').take(6).collect::<Vec<_>>().join(" ");
+        self.stat_lines().into_iter().flatten().take(8).map(first_fields).collect()
     }
 
     /// `None` if the container is still there after `limit`.
@@ -164,7 +171,7 @@ impl Container {
         let problem = match self.wait_for_exit(limit)? {
             Some(exit) if exit.status == status => return Ok(exit.time),
             Some(exit) => format!("exit status {}, not {status}", exit.status),
-            None => format!("no exit within {limit:?}"),
+            None => format!("no exit within {limit:?}; left: {:?}", self.survivors()),
         };
         Err(format!("{problem}; output: {:?}", self.rest_of_output()?).into())
     }

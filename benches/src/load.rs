@@ -1,4 +1,4 @@
-//! The load tests. Each returns a summary, or its first failure.
+//! The load tests. Each returns a summary, or what went wrong.
 
 use crate::Result;
 use crate::container::{Container, PATIENCE};
@@ -113,17 +113,25 @@ fn stops_on_busy_cores() -> Result<String> {
 
 fn stop_forking_jobs() -> Result<String> {
     const COUNT: usize = 1000;
+    const MOST_FAILURES: usize = 10;
     let modes = [Mode::Command, Mode::Attach, Mode::Exec, Mode::Daemon];
     let jobs = modes.map(|mode| [(mode, "one-group"), (mode, "own-groups")]);
-    let mut slowest = Duration::ZERO;
+    let (mut slowest, mut failures) = (Duration::ZERO, Vec::new());
     for (stop, &(mode, groups)) in jobs.as_flattened().iter().cycle().take(COUNT).enumerate() {
         let job = format!("exec '{}' fork-forever {groups}", *WORKLOAD);
         let mut container = start_job(Jobinit, Duration::from_secs(30), mode, &job)?;
         container.expect_line("ready")?;
         thread::sleep(random_below(Duration::from_millis(30)));
-        let time = container.time_stop(Duration::from_secs(1));
-        slowest = slowest
-            .max(time.map_err(|error| format!("stop {stop} ({mode:?}, {groups}): {error}"))?);
+        match container.time_stop(Duration::from_secs(1)) {
+            Ok(time) => slowest = slowest.max(time),
+            Err(error) => failures.push(format!("stop {stop} ({mode:?}, {groups}): {error}")),
+        }
+        if failures.len() == MOST_FAILURES {
+            break;
+        }
+    }
+    if !failures.is_empty() {
+        return Err(failures.join("\n        ").into());
     }
     Ok(format!("{COUNT} stops of a forking job on busy cores, the slowest in {slowest:.0?}"))
 }

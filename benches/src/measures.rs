@@ -138,7 +138,7 @@ fn stop_crowds() -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (kind, description, rounds) in [
         ("plain", "processes in one group", 5),
-        ("daemons", "processes with a session each", 5),
+        ("own-groups", "processes in a group each", 5),
         ("deaf", "processes that ignore TERM", 3),
     ] {
         let stop = |init: Init, count| -> Result<f64> {

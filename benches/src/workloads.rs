@@ -28,6 +28,11 @@ fn idle() -> Result<()> {
     }
 }
 
+/// Not a session: on a host, but not in a container, the scheduler gives each session a fair share.
+fn lead_a_group() -> Result<()> {
+    Ok(setpgid(Pid::from_raw(0), Pid::from_raw(0))?)
+}
+
 fn ready_and_idle() -> Result<()> {
     println!("ready");
     idle()
@@ -70,13 +75,13 @@ fn clean_up_on_term() -> Result<()> {
     Ok(())
 }
 
-/// Starts idle children: plain ones, `daemons` with a session each, or ones `deaf` to TERM.
+/// Starts idle children: plain ones, ones in their `own-groups`, or ones `deaf` to TERM.
 fn crowd(count: usize, kind: &str) -> Result<()> {
     sys::set_term_ignored(kind == "deaf")?;
     for _ in 0..count {
         sys::fork(|| {
-            if kind == "daemons" {
-                setsid()?;
+            if kind == "own-groups" {
+                lead_a_group()?;
             }
             idle()
         })?;
@@ -109,7 +114,7 @@ fn fork_forever(own_groups: bool) -> Result<()> {
     loop {
         children.push_back(sys::fork(|| {
             if own_groups {
-                setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+                lead_a_group()?;
             }
             idle()
         })?);
