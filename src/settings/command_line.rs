@@ -24,29 +24,26 @@ pub enum CommandLine {
 }
 
 pub fn definition(name: &Name) -> Command {
-    let file = name.files.first().copied().unwrap_or_default();
     let command = Arg::new(COMMAND)
         .help("The command to run, and its arguments")
         .value_parser(value_parser!(OsString))
         .num_args(1..)
         .trailing_var_arg(true);
-    Command::new(file)
+    Command::new(name.file())
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .version(env!("CARGO_PKG_VERSION"))
-        .override_usage(format!("{file} [OPTIONS] [--] COMMAND [ARG...]"))
+        .override_usage(usage(name))
         .args_override_self(true)
         .infer_long_args(name.long_prefixes)
         .args(name.flags.iter().map(argument))
+        .disable_help_flag(true)
+        .arg(Arg::new("help").short('h').long("help").help("Print help").action(ArgAction::Help))
         .arg(command)
 }
 
 fn argument(flag: &Flag) -> Arg {
-    let help = match flag.variable {
-        "" => flag.help.to_owned(),
-        variable => format!("{} [env: {variable}]", flag.help),
-    };
     let long = Some(flag.long).filter(|long| !long.is_empty());
-    let argument = Arg::new(flag.help).short(flag.short).long(long).help(help);
+    let argument = Arg::new(flag.help).short(flag.short).long(long).help(description(flag));
     let (value_name, action) = match flag.takes {
         Takes::Nothing => return argument.action(ArgAction::SetTrue),
         Takes::One(name) => (name, ArgAction::Set),
@@ -60,6 +57,33 @@ fn argument(flag: &Flag) -> Arg {
         .allow_hyphen_values(true)
 }
 
+fn usage(name: &Name) -> String {
+    format!("{} [OPTIONS] [--] COMMAND [ARG...]", name.file())
+}
+
+fn description(flag: &Flag) -> String {
+    match flag.variable {
+        "" => flag.help.to_owned(),
+        variable => format!("{} [env: {variable}]", flag.help),
+    }
+}
+
+/// clap's own help would make the binary a sixth larger.
+fn help(name: &Name) -> String {
+    let mut text =
+        format!("{}\n\nUsage: {}\n\nOptions:\n", env!("CARGO_PKG_DESCRIPTION"), usage(name));
+    for flag in name.flags {
+        let mut forms = Vec::from_iter(flag.short.map(|short| format!("-{short}")));
+        forms.extend((!flag.long.is_empty()).then(|| format!("--{}", flag.long)));
+        let value = match flag.takes {
+            Takes::Nothing => String::new(),
+            Takes::One(value) | Takes::List(value) | Takes::Texts(value) => format!(" {value}"),
+        };
+        text += &format!("  {}{value}\n      {}\n", forms.join(", "), description(flag));
+    }
+    text + "  -h, --help\n      Print help\n  -V, --version\n      Print version\n"
+}
+
 // Not inlined, so that clap's large frames cost no stack page when there are no flags.
 #[inline(never)]
 pub fn parse(name: &'static Name, arguments: &[&CStr]) -> Result<CommandLine, String> {
@@ -68,7 +92,7 @@ pub fn parse(name: &'static Name, arguments: &[&CStr]) -> Result<CommandLine, St
         Ok(matches) => matches,
         Err(error) if error.kind() == ErrorKind::DisplayVersion => return Ok(CommandLine::Version),
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
-            return Ok(CommandLine::Help(error.to_string()));
+            return Ok(CommandLine::Help(help(name)));
         }
         Err(error) => {
             let text = error.to_string();

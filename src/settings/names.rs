@@ -173,6 +173,10 @@ impl Name {
     pub const ALL: &[Name] = &[JOBINIT, DUMB_INIT, TINI, CATATONIT];
     pub const OWN: &Name = &JOBINIT;
 
+    pub fn file(&self) -> &'static str {
+        self.files.first().copied().unwrap_or_default()
+    }
+
     /// By the file name in `argv[0]`. Any unknown one is jobinit's own.
     pub fn of(path: &[u8]) -> &'static Self {
         let answers =
