@@ -3,7 +3,7 @@
 use nix::errno::Errno;
 
 use super::Settings;
-use super::options::{self, Flag, Takes, switch, text};
+use super::options::{self, Flag, switch, text};
 use super::values;
 use crate::signal::Signal;
 use crate::text::{file_name, number};
@@ -104,7 +104,7 @@ const GROUP: Flag = Flag {
     long: "",
     help: "Signal the command's group, not the command alone",
     apply: |settings, value| switch(value).map(|on| settings.single_child = !on),
-    ..options::SINGLE_CHILD
+    ..options::PAUSE
 };
 
 const LICENCE: Flag = Flag {
@@ -129,7 +129,6 @@ const TINI: Name = Name {
         Flag { long: "", ..options::REMAP_EXIT },
         Flag {
             short: Some('w'),
-            takes: Takes::Nothing,
             help: "Warn of each orphan that is reaped",
             apply: |settings, value| switch(value).map(|on| settings.warn_on_reap = on),
             ..LICENCE
