@@ -1,0 +1,16 @@
+//! The real binary under faults, a file for each kind. Whatever fails, jobinit does not crash, spin
+//! or signal a stranger, and it exits with the command's status.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+#[allow(unsafe_code)]
+mod intercept;
+mod job;
+
+mod exhaustion;
+mod frozen;
+mod other_user;
+mod pid_reuse;
+mod refused_calls;
+mod stderr;
