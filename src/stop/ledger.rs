@@ -39,6 +39,7 @@ pub struct Ledger {
     entries: BTreeMap<Pid, Entry>,
     groups: BTreeMap<Pid, Visit>,
     sessions: BTreeMap<Pid, Visit>,
+    first_look: Option<Birth>,
     /// The groups of the first look.
     old_groups: Pids,
     clean_up_since: Option<Birth>,
@@ -54,9 +55,10 @@ impl Ledger {
     /// Begins a look: forgets the dead, and what was known under a PID that is now another's.
     pub fn update(&mut self, table: &Table, relays: &Pids) {
         self.now = self.now.max(table.newest());
-        if self.old_groups.is_empty() {
+        let first_look = *self.first_look.get_or_insert_with(|| {
             self.old_groups.extend(table.all().iter().map(|process| process.group));
-        }
+            self.now
+        });
         self.entries.retain(|&pid, entry| {
             table.get(pid).is_some_and(|process| process.started == entry.started)
         });
@@ -64,8 +66,10 @@ impl Ledger {
             for visits in [&mut self.groups, &mut self.sessions] {
                 if visits.get(&process.pid).is_some_and(|visit| process.started > visit.at.0) {
                     visits.remove(&process.pid);
-                    self.old_groups.remove(&process.pid);
                 }
+            }
+            if process.birth() > first_look {
+                self.old_groups.remove(&process.pid);
             }
             if relays.contains(&process.pid) && self.mark(process).is_none() {
                 self.set_mark(process, Mark::Relay);
@@ -92,9 +96,8 @@ impl Ledger {
         self.groups.get(&group).is_some_and(|visit| visit.whole)
     }
 
-    /// Records that `process` was sent `signal`: with its `whole` group, or by itself.
-    pub fn record(&mut self, process: &Process, signal: Signal, whole: bool) {
-        let survives = process.may_survive(signal);
+    /// Records that `process` was sent a signal: with its `whole` group, or by itself.
+    pub fn record(&mut self, process: &Process, survives: bool, whole: bool) {
         let fatal_in = (whole && !survives).then_some(process.group);
         let entry =
             Entry { mark: Mark::Signalled, started: process.started, at: self.now, fatal_in };
@@ -109,12 +112,6 @@ impl Ledger {
             visit.whole |= whole;
             visit.clean_up_since = visit.clean_up_since.or(clean_up_since);
         }
-    }
-
-    /// Catches up on a signal that went to `group` while the processes could not be seen.
-    pub fn record_unseen(&mut self, group: Pid) {
-        let visit = Visit { at: self.now, whole: true, clean_up_since: Some(self.now) };
-        self.groups.insert(group, visit);
     }
 
     /// Those that have had no signal, and are neither relays nor clean-up.

@@ -111,7 +111,8 @@ pub struct Stop {
     phase_began: Duration,
     stop_signal: Option<(Signal, Duration)>,
     had_first_wave: bool,
-    command_lives: bool,
+    /// `NEVER` while it lives.
+    command_ended: Duration,
     /// When the second wave began.
     linger_from: Duration,
     next_look: Duration,
@@ -127,7 +128,7 @@ impl Stop {
             phase_began: Duration::ZERO,
             stop_signal: None,
             had_first_wave: false,
-            command_lives: true,
+            command_ended: NEVER,
             linger_from: NEVER,
             next_look: NEVER,
             last_activity: Duration::ZERO,
@@ -162,7 +163,7 @@ impl Stop {
     pub fn deadline(&self) -> Deadline {
         let grace = self.rules.grace;
         let signalled_at = self.stop_signal.map(|(_, at)| at).filter(|_| grace != NEVER);
-        let usable = grace.saturating_sub((grace / 5).min(LONGEST_MARGIN));
+        let usable = grace.saturating_sub(self.margin());
         let by_grace = signalled_at.map_or(NEVER, |at| at.saturating_add(usable));
         let default_linger = if signalled_at.is_some() { NEVER } else { DEFAULT_LINGER };
         let linger = self.rules.linger.unwrap_or(default_linger);
@@ -188,7 +189,7 @@ impl Stop {
                 self.next_look = now;
             }
             (Event::CommandEnded, phase) => {
-                self.command_lives = false;
+                self.command_ended = now;
                 match phase {
                     Running if self.rules.wait_for_all => {}
                     Running | Holding | FirstWave => self.enter(SecondWave, now),
@@ -219,21 +220,32 @@ impl Stop {
             return;
         }
         let anyone_left = unseen.anyone_left || table.is_some_and(|table| !table.all().is_empty());
-        let gave_up = self.phase == Phase::Killing && now >= self.give_up_at();
-        if gave_up || !(self.command_lives || (anyone_left && self.rules.scope != Scope::Command)) {
-            self.sweep.resume(send);
-            return self.enter(Phase::Done, now);
+        if !(self.command_lives() || (anyone_left && self.rules.scope != Scope::Command)) {
+            return self.finish(now, send);
         }
 
         if self.phase != Phase::Killing && now >= self.deadline().at {
             self.enter(Phase::Killing, now);
         }
         if self.phase == Phase::Killing {
+            // At the last look too: it may be the first to show one that forked past the KILL.
             sweep::kill(&self.rules, table, unseen, send);
+            if now >= self.give_up_at() {
+                return self.finish(now, send);
+            }
         } else {
-            self.send_waves(table, unseen, now, send);
+            self.send_waves(table, unseen, (began, now), send);
         }
         self.next_look = self.next_look_after(began, now);
+    }
+
+    fn command_lives(&self) -> bool {
+        self.command_ended == NEVER
+    }
+
+    fn finish(&mut self, now: Duration, send: Send) {
+        self.sweep.resume(send);
+        self.enter(Phase::Done, now);
     }
 
     fn enter(&mut self, phase: Phase, now: Duration) {
@@ -257,7 +269,7 @@ impl Stop {
 
     fn release(&mut self, now: Duration) {
         self.had_first_wave = true;
-        self.enter(if self.command_lives { Phase::FirstWave } else { Phase::SecondWave }, now);
+        self.enter(if self.command_lives() { Phase::FirstWave } else { Phase::SecondWave }, now);
     }
 
     fn last_call(&self) -> Duration {
@@ -269,15 +281,23 @@ impl Stop {
         }
     }
 
+    /// The end of the grace, which is kept for the KILL and the exit.
+    fn margin(&self) -> Duration {
+        (self.rules.grace / 5).min(LONGEST_MARGIN)
+    }
+
     fn give_up_at(&self) -> Duration {
-        let deadline = self.deadline();
-        let half_margin = self.rules.grace.saturating_sub(deadline.allowed) / 2;
-        let patience =
-            if deadline.from_grace { half_margin.min(KILL_PATIENCE) } else { KILL_PATIENCE };
+        let patience = (self.margin() / 2).min(KILL_PATIENCE);
         self.phase_began.saturating_add(patience.max(LONGEST_POLL))
     }
 
-    fn send_waves(&mut self, table: Option<&Table>, unseen: Unseen, now: Duration, send: Send) {
+    fn send_waves(
+        &mut self,
+        table: Option<&Table>,
+        unseen: Unseen,
+        (began, now): (Duration, Duration),
+        send: Send,
+    ) {
         let reach = match self.phase {
             Phase::SecondWave => Reach::Everyone,
             _ if now >= self.last_call() && !self.rules.single_child => Reach::Unrelated,
@@ -285,7 +305,8 @@ impl Stop {
         };
         let first_wave = self.stop_signal.filter(|_| self.had_first_wave);
         let signal = first_wave.map_or(self.rules.rewritten_term, |(signal, _)| Some(signal));
-        let order = Order { rules: &self.rules, command_lives: self.command_lives, reach, signal };
+        let command_lived = self.command_ended >= began;
+        let order = Order { rules: &self.rules, command_lived, reach, signal };
         let send: Send = &mut |target, signal| {
             // A process that suspends itself again and again must not keep the polling quick.
             if signal != Signal::CONT {

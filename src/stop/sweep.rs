@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::ledger::{Ledger, Mark};
-use super::table::{Pid, Pids, Process, State, Table};
+use super::table::{Pids, Process, State, Table};
 use super::wave::{Courier, Wave};
 use super::{Rules, Scope, Send, Target, Unseen, pipes};
 use crate::signal::Signal;
@@ -22,7 +22,8 @@ pub enum Reach {
 /// What the stop asks of one look.
 pub struct Order<'a> {
     pub rules: &'a Rules,
-    pub command_lives: bool,
+    /// When the look began. If not, a process with its PID is a stranger, and so is that group.
+    pub command_lived: bool,
     pub reach: Reach,
     /// What the command's group gets.
     pub signal: Option<Signal>,
@@ -60,16 +61,17 @@ impl Sweep {
     }
 
     pub fn look(&mut self, order: &Order, table: &Table, now: Duration, send: Send) {
-        let command = order.rules.command;
-        self.ledger.update(table, &pipes::relays(table, order.command_lives.then_some(command)));
+        let (rules, addressees) = (order.rules, addressees(order, table));
+        let command = order.command_lived.then_some(rules.command);
+        self.ledger.update(table, &pipes::relays(table, command));
         if std::mem::take(&mut self.signalled_unseen) {
-            match table.get(command).filter(|_| order.rules.single_child) {
-                Some(process) => self.ledger.set_mark(process, Mark::Signalled),
-                None => self.ledger.record_unseen(command),
+            for process in table.all().iter().filter(|process| addressees.contains(&process.pid)) {
+                self.ledger.record(process, true, !rules.single_child);
             }
         }
 
-        let first = first_wave(order, table);
+        let mut first = jobs(order, table);
+        first.extend(&addressees);
         let repeat = self.repeat.filter(|_| self.command_signalled);
         let chosen = match repeat {
             Some(_) => table.gather(&mut |process, _| {
@@ -79,18 +81,19 @@ impl Sweep {
             None => self.choose(order, table, &first),
         };
         if chosen.is_empty() && !self.is_pausing() {
-            self.nudge(table, send);
+            self.nudge(order.reach, table, send);
         }
 
         let signal_for = &|process: &Process| {
-            let is_commands = process.group == command || first.contains(&process.pid);
-            if is_commands { repeat.or(order.signal) } else { Some(Signal::TERM) }
+            if first.contains(&process.pid) { repeat.or(order.signal) } else { Some(Signal::TERM) }
         };
-        let wave = Wave { table, chosen, signal_for, repeats: repeat.is_some() };
+        let alone = command.filter(|_| rules.single_child);
+        let wave = Wave { table, chosen, alone, signal_for, repeats: repeat.is_some() };
         if self.courier.deliver(&wave, &mut self.ledger, now, send) {
             self.repeat.take_if(|_| repeat.is_some());
             self.command_signalled = true;
-            self.others_signalled |= order.reach != Reach::Command && repeat.is_none();
+            self.others_signalled |= (order.reach != Reach::Command && repeat.is_none())
+                || wave.chosen.iter().any(|pid| !addressees.contains(pid));
         }
     }
 
@@ -115,12 +118,12 @@ impl Sweep {
         let signal = if self.command_signalled { self.repeat.take() } else { order.signal };
         if let (Some(target), Some(signal)) = (unseen.command, signal) {
             send(target, signal);
-            if unseen.command_suspended {
-                send(target, Signal::CONT);
-            }
-            self.signalled_unseen = true;
+            self.signalled_unseen |= !self.command_signalled;
         }
         self.command_signalled = true;
+        if let Some(target) = unseen.command.filter(|_| unseen.command_suspended) {
+            send(target, Signal::CONT);
+        }
     }
 
     /// Those within reach that are owed a signal, and whoever reads a pipe from them.
@@ -150,11 +153,12 @@ impl Sweep {
     }
 
     /// Helps along those that cannot act on the signal they have had.
-    fn nudge(&mut self, table: &Table, send: Send) {
+    fn nudge(&mut self, reach: Reach, table: &Table, send: Send) {
         for process in table.all() {
             let mark = self.ledger.mark(process);
             // su and sudo suspend themselves when a child is paused, maybe after it was continued.
             let should_run = self.courier.has_paused
+                || reach == Reach::Everyone
                 || self.has_signalled(process)
                 || self.ledger.has_reached_all_of(process.group);
             if process.state == State::Suspended && should_run {
@@ -173,23 +177,27 @@ impl Sweep {
     }
 }
 
-fn first_wave(order: &Order, table: &Table) -> Pids {
+/// The command and its group, or the command alone.
+fn addressees(order: &Order, table: &Table) -> Pids {
     let rules = order.rules;
-    let command = table.get(rules.command).filter(|_| order.command_lives);
-    // Once the command is gone, a process with its PID is a stranger, and so is that group.
-    let group: Option<Pid> = (!rules.single_child
-        && (order.command_lives || table.get(rules.command).is_none()))
-    .then_some(rules.command);
-    let shell =
-        command.filter(|shell| shell.is_interactive_shell() && rules.scope != Scope::Command);
-    let family = shell.map(|shell| table.family(shell.pid)).unwrap_or_default();
+    if !order.command_lived && table.get(rules.command).is_some() {
+        return Pids::new();
+    }
     table.gather(&mut |process, _| {
-        Some(process.group) == group
-            || command.is_some_and(|command| process.pid == command.pid)
-            || shell.is_some_and(|shell| {
-                process.session == shell.session && family.contains(&process.pid)
-            })
+        process.pid == rules.command || (process.group == rules.command && !rules.single_child)
     })
+}
+
+/// If the command is an interactive shell, its family within its session.
+fn jobs(order: &Order, table: &Table) -> Pids {
+    let may_have_jobs = order.command_lived && order.rules.scope != Scope::Command;
+    let command = table.get(order.rules.command).filter(|_| may_have_jobs);
+    let Some(shell) = command.filter(|command| command.is_interactive_shell()) else {
+        return Pids::new();
+    };
+    let mut family = table.family(shell.pid);
+    family.retain(|&pid| table.get(pid).is_some_and(|job| job.session == shell.session));
+    family
 }
 
 /// KILL for everything in scope.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::ledger::{Ledger, Mark};
-use super::table::{Pids, Process, State, Stream, Table};
+use super::table::{Pid, Pids, Process, State, Stream, Table};
 use super::{Send, Target};
 use crate::signal::Signal;
 
@@ -31,8 +31,11 @@ impl Unit<'_> {
 pub struct Wave<'a> {
     pub table: &'a Table,
     pub chosen: Pids,
+    /// The command, if it must not be signalled through its group.
+    pub alone: Option<Pid>,
     pub signal_for: &'a dyn Fn(&Process) -> Option<Signal>,
-    /// A group that has had a signal before may get another as a group.
+    /// It forwards a further stop signal. That goes to whole groups again, and is not recorded:
+    /// what was started after the first one is still clean-up.
     pub repeats: bool,
 }
 
@@ -101,8 +104,9 @@ impl Courier {
 fn signal_unit(wave: &Wave, ledger: &mut Ledger, target: Target, unit: &Unit, send: Send) {
     let chosen = || unit.members.iter().rev().filter(|member| wave.chosen.contains(&member.pid));
     let signal = chosen().next().and_then(|member| (wave.signal_for)(member));
-    for member in chosen() {
-        ledger.record(member, signal.unwrap_or(Signal::TERM), matches!(target, Target::Group(_)));
+    for member in chosen().filter(|_| !wave.repeats) {
+        let survives = member.may_survive(signal.unwrap_or(Signal::TERM));
+        ledger.record(member, survives, matches!(target, Target::Group(_)));
     }
     let Some(signal) = signal else { return };
     if unit.holds_relay {
@@ -126,7 +130,8 @@ fn units<'a>(wave: &Wave<'a>, ledger: &Ledger) -> BTreeMap<Target, Unit<'a>> {
             touched.insert(process.group);
         }
         let was_visited = ledger.has_visited(process.group) && !wave.repeats;
-        if process.shares_group || was_visited || !(is_chosen(process) || is_relay(process)) {
+        let stands_alone = process.shares_group || wave.alone == Some(process.pid);
+        if stands_alone || was_visited || !(is_chosen(process) || is_relay(process)) {
             split.insert(process.group);
         }
     }
@@ -146,11 +151,11 @@ fn units<'a>(wave: &Wave<'a>, ledger: &Ledger) -> BTreeMap<Target, Unit<'a>> {
     }
 
     // A unit is piped to another if it does not hold all the processes at the far end.
-    let readers = count_pipes(wave.table.all().iter().filter(|p| is_chosen(p)).map(|p| p.stdin));
+    let is_lone = units.len() == 1;
+    let readers = count_pipes(wave.table.all().iter().map(|process| process.stdin));
     let writers = count_pipes(wave.table.all().iter().map(|process| process.stdout));
-    for unit in units.values_mut() {
-        let chosen = unit.members.iter().filter(|member| is_chosen(member));
-        let inputs = count_pipes(chosen.map(|member| member.stdin));
+    for unit in units.values_mut().filter(|_| !is_lone) {
+        let inputs = count_pipes(unit.members.iter().map(|member| member.stdin));
         let outputs = count_pipes(unit.members.iter().map(|member| member.stdout));
         unit.reads = inputs.keys().any(|pipe| writers.get(pipe) > outputs.get(pipe));
         unit.feeds = outputs.keys().any(|pipe| readers.get(pipe) > inputs.get(pipe));

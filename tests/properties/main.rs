@@ -1,0 +1,75 @@
+//! The stop rules on simulated process trees. `simulator/promises.rs` has the properties.
+//!
+//! `SEEDS=7..8 cargo test --test properties` replays one seed; a wider range searches further.
+
+mod examples;
+mod simulator;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::panic::catch_unwind;
+
+use simulator::{Choices, simulate};
+
+const USUAL_SEEDS: Range<u64> = 0..2000;
+
+/// A promise is only tested by runs that get this far.
+const SITUATIONS: [&str; 24] = [
+    "the scope is the namespace",
+    "the scope is the cgroup",
+    "the scope is the descendants",
+    "the scope is the command",
+    "a hold is cut short",
+    "the last call comes",
+    "a second stop signal is forwarded",
+    "a fork is under way at the STOP",
+    "a fork comes after a fatal signal",
+    "a signal reaches one that the look missed",
+    "a PID is reused",
+    "a clean-up ends in a new group",
+    "a relay ends at end of file",
+    "a reader in another group goes first",
+    "a suspended process is continued",
+    "su suspends itself",
+    "a prompt is hung up",
+    "it never has a table",
+    "sight comes back",
+    "kill(-1) stands in for a wave",
+    "it ends with no KILL",
+    "it kills",
+    "it waits with no deadline",
+    "the command outlives KILL",
+];
+
+/// SplitMix64.
+fn bytes_of(mut state: u64) -> impl Iterator<Item = u8> {
+    std::iter::repeat_with(move || {
+        state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (mixed >> 56) as u8
+    })
+}
+
+fn chosen_seeds() -> Option<Range<u64>> {
+    let text = std::env::var("SEEDS").ok()?;
+    let (first, end) = text.split_once("..").expect("SEEDS is a range, such as 0..100000");
+    Some(first.parse().unwrap()..end.parse().unwrap())
+}
+
+#[test]
+fn every_simulated_stop_keeps_its_promises() {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for seed in chosen_seeds().unwrap_or(USUAL_SEEDS) {
+        let Ok(situations) = catch_unwind(|| simulate(Choices::new(bytes_of(seed)))) else {
+            panic!("seed {seed} fails; replay it with SEEDS={seed}..{}", seed + 1);
+        };
+        situations.into_iter().for_each(|situation| *counts.entry(situation).or_default() += 1);
+    }
+    println!("{counts:#?}");
+    if chosen_seeds().is_none() {
+        for situation in SITUATIONS {
+            assert!(counts.get(situation) >= Some(&10), "too few runs in which {situation}");
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Processes, their PIDs and their signals, as Linux treats them.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jobinit::signal::{Signal, SignalSet};
+use jobinit::stop::{Pid, Process, ProcessName, State, Stream, Table, Target};
+
+use super::choices::Choices;
+use super::programs::{Program, Reaction, Role};
+
+/// An index into `Kernel::tasks`. Unlike a PID, it is never reused.
+pub type Id = usize;
+pub const JOBINIT: Id = 0;
+pub const COMMAND: Id = 1;
+const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Origin {
+    #[default]
+    Descendant,
+    /// Exec'd into the container, or forked by one that was.
+    Visitor,
+    Stranger,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Suspension {
+    ByUser,
+    ByJobinit(Duration),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub group: Pid,
+    pub session: Pid,
+    pub started: u64,
+    pub origin: Origin,
+    pub program: Program,
+    /// The pipes at descriptors 0, 1 and 2.
+    pub pipes: [Option<u64>; 3],
+    pub has_ended: bool,
+    pub suspension: Option<Suspension>,
+    pub stop_is_pending: bool,
+    pub pending: Option<Signal>,
+    /// Every signal that jobinit has sent it.
+    pub received: Vec<Signal>,
+    /// When it first got a signal that asks it to end.
+    pub asked_at: Option<Duration>,
+    /// When it last changed its group.
+    pub moved_at: Option<Duration>,
+    /// `None` if it was there from the start.
+    pub born_at: Option<Duration>,
+}
+
+impl Task {
+    pub fn is_paused(&self) -> bool {
+        matches!(self.suspension, Some(Suspension::ByJobinit(_)))
+    }
+
+    /// How many signals it has had that ask it to end.
+    pub fn requests(&self) -> usize {
+        self.received.iter().filter(|&&signal| is_request(signal)).count()
+    }
+}
+
+pub fn is_request(signal: Signal) -> bool {
+    ![Signal::STOP, Signal::CONT, Signal::HUP, Signal::KILL].contains(&signal)
+}
+
+#[derive(Default)]
+pub struct Kernel {
+    pub now: Duration,
+    pub tasks: Vec<Task>,
+    pub reuses_pids: bool,
+    pub command_is_reaped: bool,
+    /// Pipes whose stream was cut short by a signal.
+    pub cut_pipes: BTreeSet<u64>,
+    pub situations: BTreeSet<&'static str>,
+}
+
+impl Kernel {
+    pub fn living(&self) -> impl Iterator<Item = (Id, &Task)> {
+        self.tasks.iter().enumerate().filter(|(_, task)| !task.has_ended)
+    }
+
+    pub fn holder_of(&self, pid: Pid) -> Option<&Task> {
+        self.living().map(|(_, task)| task).find(|task| task.pid == pid)
+    }
+
+    pub fn children_of(&self, id: Id) -> impl Iterator<Item = &Task> {
+        self.living().map(|(_, task)| task).filter(move |task| task.parent == self.tasks[id].pid)
+    }
+
+    pub fn has_writer(&self, pipe: u64) -> bool {
+        self.living().any(|(_, task)| task.pipes[1..].contains(&Some(pipe)))
+    }
+
+    pub fn note(&mut self, situation: &'static str, has_come_up: bool) {
+        self.situations.extend(has_come_up.then_some(situation));
+    }
+
+    /// Adds `task` under a free PID.
+    pub fn spawn(&mut self, mut task: Task, choices: &mut Choices) -> Id {
+        task.started = (self.now.as_millis() / TICK.as_millis()) as u64;
+        task.pid = 1000 + self.tasks.len() as Pid;
+        // The rules take it that PIDs rise within one tick.
+        if self.reuses_pids && self.tasks.iter().all(|other| other.started < task.started) {
+            let former = self.tasks[choices.below(self.tasks.len())].pid;
+            let free = [former, 100 + choices.below(256) as Pid];
+            task.pid = free.into_iter().find(|&pid| self.is_free(pid)).unwrap_or(task.pid);
+            self.note("a PID is reused", task.pid == former);
+        }
+        self.tasks.push(task);
+        self.tasks.len() - 1
+    }
+
+    fn is_free(&self, pid: Pid) -> bool {
+        let is_zombie = self.tasks.get(COMMAND).is_some_and(|command| command.pid == pid)
+            && !self.command_is_reaped;
+        let holds = |task: &Task| [task.pid, task.group, task.session].contains(&pid);
+        !is_zombie && !self.living().any(|(_, task)| holds(task))
+    }
+
+    pub fn fork(&mut self, parent: Id, program: Program, choices: &mut Choices) -> Id {
+        let Task { pid: parent, group, session, origin, pipes, .. } = self.tasks[parent];
+        let pipes = [None, pipes[1], pipes[2]];
+        let task = Task { parent, group, session, origin, program, pipes, ..Task::default() };
+        self.spawn(task, choices)
+    }
+
+    /// `setpgid(0, 0)`, or `setsid()`.
+    pub fn lead(&mut self, id: Id, new_session: bool) {
+        let task = &mut self.tasks[id];
+        task.group = task.pid;
+        if new_session {
+            task.session = task.pid;
+        }
+    }
+
+    pub fn end(&mut self, id: Id) {
+        self.tasks[id].has_ended = true;
+        let Task { pid, origin, .. } = self.tasks[id];
+        let reaper = if origin == Origin::Descendant { self.tasks[JOBINIT].pid } else { 1 };
+        for child in self.tasks.iter_mut().filter(|task| task.parent == pid) {
+            child.parent = reaper;
+        }
+    }
+
+    /// The groups that jobinit has suspended, and that Linux would hang up if they were orphaned.
+    pub fn anchored_paused_groups(&self) -> Vec<Pid> {
+        let paused = self.living().filter(|(_, task)| task.is_paused());
+        paused.map(|(_, task)| task.group).filter(|&group| self.is_anchored(group)).collect()
+    }
+
+    /// Whether a parent in the same session keeps `group` from being an orphaned group.
+    pub fn is_anchored(&self, group: Pid) -> bool {
+        self.living().filter(|(_, task)| task.group == group).any(|(_, member)| {
+            let parent = self.holder_of(member.parent);
+            parent.is_some_and(|parent| parent.group != group && parent.session == member.session)
+        })
+    }
+
+    pub fn addressees(&self, target: Target) -> Vec<Id> {
+        let is_addressed = |&(id, task): &(Id, &Task)| match target {
+            Target::Process(pid) => task.pid == pid,
+            Target::Group(group) => task.group == group,
+            Target::Everyone => id != JOBINIT,
+        };
+        self.living().filter(is_addressed).map(|(id, _)| id).collect()
+    }
+
+    pub fn deliver(&mut self, id: Id, signal: Signal) {
+        let task = &mut self.tasks[id];
+        task.received.push(signal);
+        task.asked_at = task.asked_at.or(is_request(signal).then_some(self.now));
+        match signal {
+            Signal::KILL if task.program.is_frozen => {}
+            Signal::KILL => self.end(id),
+            Signal::STOP => task.stop_is_pending = task.suspension.is_none(),
+            Signal::CONT => (task.stop_is_pending, task.suspension) = (false, None),
+            _ if task.program.reaction == Reaction::Ignores && signal != Signal::HUP => {}
+            _ => task.pending = task.pending.or(Some(signal)),
+        }
+    }
+
+    /// What `/proc` shows of the scope.
+    pub fn table(&self, needs_details_of: &dyn Fn(&Process) -> bool) -> Table {
+        let seen = self.living().filter(|(_, task)| task.origin != Origin::Stranger);
+        let show = |(_, task): (Id, &Task)| {
+            let mut process = stat(task);
+            process.shares_group = self.is_shared(task.group);
+            if needs_details_of(&process) && !task.program.is_another_users {
+                [process.stdin, process.stdout, process.stderr] =
+                    task.pipes.map(|pipe| pipe.map_or(Stream::Other, Stream::Pipe));
+            }
+            process
+        };
+        Table::new(seen.map(show).collect())
+    }
+
+    pub fn is_shared(&self, group: Pid) -> bool {
+        let is_stranger = |task: &Task| task.origin == Origin::Stranger && task.group == group;
+        group <= 1 || self.living().any(|(_, task)| is_stranger(task))
+    }
+}
+
+fn stat(task: &Task) -> Process {
+    let program = &task.program;
+    let is_busy = task.stop_is_pending || task.pending.is_some() || program.forks_left > 0;
+    let all_if = |condition| if condition { SignalSet::ALL } else { SignalSet::EMPTY };
+    Process {
+        pid: task.pid,
+        parent: task.parent,
+        group: task.group,
+        session: task.session,
+        started: task.started,
+        state: match task.suspension {
+            Some(_) => State::Suspended,
+            None if program.is_frozen => State::Uninterruptible,
+            None if is_busy => State::Running,
+            None => State::Sleeping,
+        },
+        name: ProcessName::new(program.name.as_bytes()),
+        has_terminal: program.role == Role::Prompt,
+        blocked: all_if(program.blocks_to_fork && program.forks_left > 0),
+        ignored: all_if(program.reaction == Reaction::Ignores),
+        caught: all_if(program.reaction == Reaction::Traps),
+        ..Process::default()
+    }
+}
