@@ -15,9 +15,9 @@ spec:
       initContainers:
         - name: install-jobinit
           image: registry.example.com/jobinit:0.1.0
-          args: [--install, /jobinit]
+          args: [--install, /install/jobinit]
           volumeMounts:
-            - {name: jobinit, mountPath: /jobinit}
+            - {name: jobinit, mountPath: /install}
       containers:
         - name: job
           image: registry.example.com/my-job:1
