@@ -1,0 +1,30 @@
+"""Specs of simple pods."""
+
+from . import BUSYBOX, GRACE, JOBINIT
+
+INIT = "/init/jobinit"
+MOUNT = {"name": "jobinit", "mountPath": "/init"}
+# Scripts that print "started" once a signal would find them as described.
+SLEEPS = "echo started; exec sleep 600"
+IGNORES_TERM = f"trap '' TERM; {SLEEPS}"
+
+
+def container(*command, name="main", image=BUSYBOX, mounts=(), **fields):
+    return {"name": name, "image": image, "command": command, "volumeMounts": [MOUNT, *mounts], **fields}
+
+
+def under_jobinit(script, *options, **fields):
+    return container(INIT, *options, "--", "sh", "-c", script, **fields)
+
+
+def spec(*containers, init=(), volumes=(), grace=GRACE, **fields):
+    """A pod whose containers find jobinit at INIT."""
+    install = container("/jobinit", "--install", INIT, name="install", image=JOBINIT)
+    return {
+        "restartPolicy": "Never",
+        "terminationGracePeriodSeconds": grace,
+        "volumes": [{"name": "jobinit", "emptyDir": {}}, *volumes],
+        "initContainers": [install, *init],
+        "containers": containers,
+        **fields,
+    }

@@ -1,0 +1,3 @@
+FROM scratch
+COPY busybox/ /
+ENV PATH=/usr/bin:/bin
