@@ -4,7 +4,7 @@ use std::process::Command;
 
 use nix::errno::Errno;
 
-use crate::harness::{Outcome, is_root};
+use crate::harness::{Outcome, Spec, is_root};
 use crate::intercept::{intercept, interceptable};
 use crate::job::{Job, PLACES, Place, side_by_side, status_field};
 
@@ -25,6 +25,11 @@ fn limit_as(user: &str, job: &Job, limit: &str) {
 fn limit_memory(job: &Job, spare_kib: u64) {
     let mapped: u64 = status_field(job.init, "VmSize:").trim_end_matches(" kB").parse().unwrap();
     limit(job, &format!("--as={}", (mapped + spare_kib) * 1024));
+}
+
+/// Enough processes that a look at them outgrows the heap of the start.
+fn crowded() -> Spec {
+    Place::Pid1.spec().env("CROWD", "150")
 }
 
 #[track_caller]
@@ -77,8 +82,8 @@ fn with_no_memory_at_all_the_deadline_holds_and_is_reported() {
 
 #[test]
 fn a_little_memory_is_no_worse_than_none() {
-    side_by_side([4, 16, 32, 64, 96, 128], |spare_kib| {
-        let job = Job::start(Place::Pid1, Place::Pid1.spec());
+    side_by_side([16, 64, 128, 192, 256, 320], |spare_kib| {
+        let job = Job::start(Place::Pid1, crowded());
         limit_memory(&job, spare_kib);
         job.run().wrote("report", &["killed at the 0.3s deadline"]);
     });
@@ -94,19 +99,23 @@ fn memory_can_run_out_between_the_waves() {
     });
 }
 
-/// As when others take the machine's last memory: what was free a moment ago is not now.
+/// As when others take the machine's last memory: what was free a moment ago is not now. It goes as
+/// jobinit leaves the start, lists the processes, or reads their pipes.
 #[test]
-fn memory_can_run_out_at_any_request() {
-    side_by_side([1, 2, 3, 4, 6, 8, 11, 14, 18, 24], |granted| {
-        let mut requests = 0;
+fn memory_can_run_out_in_the_middle_of_a_look() {
+    let moments = [libc::SYS_chdir, libc::SYS_getdents64, libc::SYS_readlinkat];
+    side_by_side(moments, |moment| {
+        let (mut is_gone, mut was_refused) = (false, false);
         let judge = |call| {
-            let is_request = [libc::SYS_brk, libc::SYS_mmap, libc::SYS_mremap].contains(&call);
-            requests += u32::from(is_request);
-            if is_request && requests > granted { Err(Errno::ENOMEM) } else { Ok(()) }
+            is_gone |= call == moment;
+            if is_gone && [libc::SYS_brk, libc::SYS_mmap, libc::SYS_mremap].contains(&call) {
+                was_refused = true;
+                return Err(Errno::ENOMEM);
+            }
+            Ok(())
         };
-        let spec = interceptable(Place::Pid1.spec());
-        let outcome = intercept(judge, || Job::start(Place::Pid1, spec).run());
-        assert!(requests > granted, "only {requests} requests were made{outcome}");
+        let outcome = intercept(judge, || Job::start(Place::Pid1, interceptable(crowded())).run());
+        assert!(was_refused, "jobinit asked for no memory{outcome}");
         outcome.wrote("report", &["killed at the 0.3s deadline"]);
     });
 }

@@ -9,11 +9,13 @@ use nix::unistd::Pid;
 
 use crate::harness::{Container, Outcome, Spec, binary, eventually, jobinit};
 
-/// A daemon for the second wave, a relay to pause for, and a process that only KILL ends.
+/// A daemon for the second wave, a relay to pause for, a process that only KILL ends, and
+/// `$CROWD` more.
 const SCRIPT: &str = r#"exec 2>/dev/null
 setsid "$W" watch daemon <>"$IDLE" &
 "$W" watch step 2>&1 | tee log &
 (trap '' TERM; note stubborn ready; exec sleep 1000) &
+for ((count = 0; count < CROWD; count++)); do setsid sleep 1000 & done
 until [ -e log ]; do sleep 0.01; done
 exec "$W" watch command URG"#;
 const FLAGS: &str = "-v --grace 10m --stop-delay 10ms --hold-while hold --termination-log report";

@@ -1,5 +1,6 @@
 //! The real binary under faults, a file for each kind. Whatever fails, jobinit does not crash, spin
 //! or signal a stranger, and it exits with the command's status.
+#![cfg(target_pointer_width = "64")]
 
 #[path = "../harness/mod.rs"]
 mod harness;

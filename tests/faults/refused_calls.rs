@@ -17,7 +17,7 @@ type Calls = BTreeSet<&'static str>;
 
 /// An init can do nothing without these.
 const NEVER_REFUSED: [&str; 3] = ["rt_sigtimedwait", "wait4", "exit_group"];
-/// Both C libraries make these on every CPU. If one goes missing, the job has stopped reaching it.
+/// Both builds make these. If one goes missing, the job has stopped reaching it.
 const EXPECTED: &str = "chdir close close_range ftruncate getdents64 kill lseek openat pread64 \
                         prlimit64 pwritev2 read readlinkat sendto statx waitid write";
 
