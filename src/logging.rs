@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::stat::{Mode, SFlag, fstat};
+use nix::sys::stat::{Mode, fstat};
 use nix::time::ClockId;
 use nix::unistd::write;
 
@@ -73,7 +73,8 @@ impl Write for Stderr {
 fn write_now(bytes: &[u8]) {
     let stderr = io::stderr();
     let stderr = stderr.as_fd();
-    if fstat(stderr).is_ok_and(|file| file.st_mode & libc::S_IFMT == SFlag::S_IFREG.bits()) {
+    let kind = fstat(stderr).map(|file| file.st_mode & libc::S_IFMT);
+    if kind == Ok(libc::S_IFREG) {
         let _ = write(stderr, bytes);
         return;
     }
@@ -81,10 +82,13 @@ fn write_now(bytes: &[u8]) {
         return;
     }
     let flags = OFlag::O_WRONLY | OFlag::O_APPEND | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
-    let mut room = [PollFd::new(stderr, PollFlags::POLLOUT)];
     if let Ok(reopened) = open(c"/proc/self/fd/2", flags | OFlag::O_CLOEXEC, Mode::empty()) {
         let _ = write(reopened, bytes);
-    } else if poll(&mut room, PollTimeout::ZERO) == Ok(1) {
-        let _ = write(stderr, bytes);
+        return;
     }
+    // A pipe with room takes a line whole, but a terminal may have room for only a part.
+    let step = if kind == Ok(libc::S_IFIFO) { LONGEST_LINE } else { 1 };
+    let has_room =
+        || poll(&mut [PollFd::new(stderr, PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1);
+    let _ = bytes.chunks(step).all(|part| has_room() && write(stderr, part).is_ok());
 }

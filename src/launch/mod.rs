@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
-use nix::sys::stat::{Mode, SFlag, stat};
+use nix::sys::stat::{Mode, stat};
 use nix::unistd::{self, AccessFlags, execv};
 
 use crate::logging::{say, write_line};
@@ -146,7 +146,7 @@ fn locate(word: &CStr) -> Option<CString> {
 }
 
 fn is_regular_file(path: &CStr) -> Result<bool, Errno> {
-    stat(path).map(|file| file.st_mode & libc::S_IFMT == SFlag::S_IFREG.bits())
+    stat(path).map(|file| file.st_mode & libc::S_IFMT == libc::S_IFREG)
 }
 
 /// The start of a file. `pread` fails on a pipe or a terminal, and so takes nothing from one.

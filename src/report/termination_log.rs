@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
-use nix::sys::stat::{Mode, SFlag, fstat};
+use nix::sys::stat::{Mode, fstat};
 use nix::sys::uio::pread;
 use nix::time::ClockId;
 use nix::unistd::{ftruncate, write};
@@ -61,7 +61,7 @@ impl TerminationLog {
         flags.set(OFlag::O_CREAT, self.may_create);
         let file = open(path, flags, Mode::from_bits_truncate(0o666))?;
         let facts = fstat(&file)?;
-        let is_regular = facts.st_mode & libc::S_IFMT == SFlag::S_IFREG.bits();
+        let is_regular = facts.st_mode & libc::S_IFMT == libc::S_IFREG;
 
         let mut buffer = [0; LARGEST + 1];
         let length = if is_regular { pread(&file, &mut buffer, 0)? } else { 0 };
