@@ -96,8 +96,9 @@ impl<'a> Children<'a> {
             (true, Some(_)) => None,
             (false, None) => Some(Target::Group(self.command)),
             (false, Some(_)) => {
-                let has_member =
-                    self.any_left && self.peek(WaitPidFlag::WEXITED) != Err(Errno::ECHILD);
+                // nix gives EINVAL for a child that a real-time signal has ended.
+                let has_member = self.any_left
+                    && matches!(self.peek(WaitPidFlag::WEXITED), Ok(_) | Err(Errno::EINVAL));
                 has_member.then_some(Target::Group(self.command))
             }
         }
