@@ -92,11 +92,11 @@ pub(crate) fn in_scope(proc: &Proc, stop: &Stop, cgroup: &[u8]) -> Result<Table,
     Ok(Table::new(processes))
 }
 
-/// Reads pipes and waits. In a crowd that can take long, so it gives up at half of the time that is
+/// Reads pipes and waits. In a crowd that can take long, so it gives up at a quarter of the time
 /// left: a signal without regard to pipes is better than none before the KILL.
 fn read_details(proc: &Proc, stop: &Stop, processes: &mut [Process]) {
     let now = || read_clock(ClockId::CLOCK_MONOTONIC);
-    let give_up_at = now().saturating_add(stop.deadline().at.saturating_sub(now()) / 2);
+    let give_up_at = now().saturating_add(stop.deadline().at.saturating_sub(now()) / 4);
     let mut for_each_new = |read: &mut dyn FnMut(&mut Process)| {
         let new = processes.iter_mut().filter(|process| stop.needs_details_of(process));
         new.enumerate()

@@ -227,6 +227,10 @@ impl<'a> Stopping<'a> {
         let now = self.now();
         self.children.reap(&mut |event| self.stop.handle(event, now));
         let (proc, table) = read?;
+        // Zombies that only await their turn must not pass for processes that outlast the deadline.
+        while table.all().is_empty() && self.children.has_backlog {
+            self.children.reap(&mut |event| self.stop.handle(event, now));
+        }
         let command_is_hidden =
             self.children.status.is_none() && table.get(self.children.command).is_none();
         if command_is_hidden { Err(Errno::EACCES) } else { Ok((proc, table)) }
