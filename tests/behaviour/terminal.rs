@@ -29,10 +29,12 @@ fn a_shell_has_job_control() {
     container.wait_for_success("grep -qx sleep /proc/$(<pid)/comm");
     container.type_in("\x1a");
     container.wait_until("the job's suspension", |so_far| so_far.stdout.contains("Stopped"));
-    container.type_in("fg; exit $?\n");
+    container.type_in("fg\n");
     container.wait_for_success("grep -q 'State:.S' /proc/$(<pid)/status");
-    container.signal("TERM");
-    container.finish().exited(143);
+    container.type_in("\x03");
+    container.wait_for_success("[ ! -e /proc/$(<pid) ]");
+    container.type_in("exit $?\n");
+    container.finish().exited(130);
 }
 
 #[test]
