@@ -1,25 +1,15 @@
 //! Which processes only pass a log along.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::table::{Pid, Pids, Process, Stream, Table};
 
 /// The log relays. A signal to one would leave the job's clean-up writing to a broken pipe.
 pub fn relays(table: &Table, command: Option<Pid>) -> Pids {
-    let mut inputs = BTreeSet::new();
-    inputs.extend(table.all().iter().filter_map(|process| process.stdin.pipe()));
-    let mut logs = BTreeSet::new();
-    let mut never = Pids::new();
+    let mut never = readers_of_own_family(table);
     never.extend(command);
-    for writer in table.all() {
-        for output in [writer.stdout, writer.stderr] {
-            if output.pipe().is_some_and(|pipe| inputs.contains(&pipe)) {
-                let readers = ancestors(table, writer).filter(|reader| reader.stdin == output);
-                never.extend(readers.map(|reader| reader.pid));
-            }
-        }
-        logs.extend(writer.stderr.pipe().filter(|_| writer.stderr != writer.stdin));
-    }
+    let mut logs = BTreeSet::new();
+    logs.extend(table.all().iter().filter_map(|writer| writer.stderr.pipe()));
 
     let mut relays = table.gather(&mut |process, _| {
         let is_relay = !never.contains(&process.pid)
@@ -31,6 +21,33 @@ pub fn relays(table: &Table, command: Option<Pid>) -> Pids {
     let tees = table.all().iter().filter(|process| is_piped_tee(process));
     relays.extend(tees.map(|tee| tee.pid).filter(|pid| !never.contains(pid)));
     relays
+}
+
+/// Those whose stdin is written by themselves or by a descendant.
+fn readers_of_own_family(table: &Table) -> Pids {
+    let mut read_since = BTreeMap::<u64, u64>::new();
+    for reader in table.all() {
+        if let Some(pipe) = reader.stdin.pipe() {
+            let since = read_since.entry(pipe).or_insert(reader.started);
+            *since = reader.started.min(*since);
+        }
+    }
+    let mut readers = Pids::new();
+    for writer in table.all() {
+        for output in [writer.stdout, writer.stderr] {
+            let Some(&since) = output.pipe().and_then(|pipe| read_since.get(&pipe)) else {
+                continue;
+            };
+            // A script that calls itself can be thousands deep, so the climb ends above the oldest
+            // reader, or at another writer, who has a climb of its own.
+            let above = ancestors(table, writer).take_while(|ancestor| {
+                ancestor.started >= since && ancestor.stdout != output && ancestor.stderr != output
+            });
+            let family = above.chain([writer]);
+            readers.extend(family.filter(|member| member.stdin == output).map(|member| member.pid));
+        }
+    }
+    readers
 }
 
 fn is_piped_tee(process: &Process) -> bool {

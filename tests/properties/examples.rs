@@ -1,6 +1,6 @@
 //! Corners that few seeds reach, each with the exact signals that are right.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jobinit::signal::{Signal, SignalSet};
 use jobinit::stop::Target::{Group, Process as One};
@@ -180,4 +180,22 @@ fn a_kill_for_the_linger_still_ends_inside_the_grace() {
     assert_eq!(case.stop.phase(), Phase::Killing);
     case.later(100).look(&frozen);
     assert_eq!(case.stop.phase(), Phase::Done);
+}
+
+#[test]
+fn a_script_that_calls_itself_is_stopped_in_good_time() {
+    const DEPTH: Pid = 10_000;
+    // Each level's stderr goes to one tee, and its stdout to a reader of its own.
+    let mut table = vec![piped(Some(0), tee(9, 9), None)];
+    for pid in (COMMAND..).step_by(2).take(DEPTH as usize) {
+        let (parent, pipe) = (pid - 2, Some(pid as u64));
+        let script = Process { parent, stderr: Stream::Pipe(0), ..process(pid, COMMAND) };
+        let reader = Process { parent, ..process(pid + 1, COMMAND) };
+        table.extend([piped(None, script, pipe), piped(pipe, reader, None)]);
+    }
+    let began = Instant::now();
+    let sent = Case::new(|_| {}).after(Event::StopSignal(TERM)).look(&table);
+    assert_eq!(sent, [(Group(COMMAND), TERM)]);
+    // Loose enough for a busy machine: a climb to the top from every level takes minutes.
+    assert!(began.elapsed() < Duration::from_secs(20));
 }
