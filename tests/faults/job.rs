@@ -91,12 +91,17 @@ impl Job {
         self.end_stop()
     }
 
-    /// Returns once the first wave has reached the command.
+    /// Returns once the first wave has reached the command's group.
     pub fn begin_stop(&self) {
         self.signal(Signal::SIGWINCH);
         self.container.wait_for("command WINCH");
         self.send_term();
-        self.stays_calm_until("the first wave", || self.container.so_far().has("command TERM"));
+        self.stays_calm_until("the first wave", || {
+            let so_far = self.container.so_far();
+            so_far.has("command TERM") && so_far.has("step TERM")
+        });
+        // On a busy machine a spin gets little CPU time, but it still never sleeps.
+        self.stays_calm_until("a sleep", || status_field(self.init, "State:").starts_with('S'));
     }
 
     pub fn send_term(&self) {

@@ -98,11 +98,10 @@ fn refuse_in_turn(place: Place, error: Errno) {
     while !round.is_empty() {
         let next_round = Mutex::new(Vec::new());
         side_by_side(round, |refused| {
-            let (made, outcome) = run(place, "300ms", &refused, error);
+            let (made, _) = run(place, "300ms", &refused, error);
             for call in made.iter().filter(|call| known.lock().unwrap().insert(call)) {
                 next_round.lock().unwrap().push(&refused | &Calls::from([*call]));
             }
-            assert!(refused.contains("kill") || outcome.has("step TERM"), "{outcome}");
         });
         round = next_round.into_inner().unwrap();
     }
