@@ -137,6 +137,19 @@ fn a_suspended_relay_is_continued() {
 }
 
 #[test]
+fn su_is_continued_even_where_the_wave_does_not_reach() {
+    // su's child reads from the command, in one group with a tee.
+    let command = piped(None, process(COMMAND, COMMAND), Some(1));
+    let reader = piped(Some(1), Process { parent: 11, ..process(12, 12) }, Some(2));
+    let mut table = [process(11, 11), command, reader, piped(Some(2), tee(13, 12), None)];
+    let mut case = Case::new(|_| {});
+    assert_eq!(case.after(Event::StopSignal(TERM)).look(&table), [(Group(12), Signal::STOP)]);
+    case.look(&table);
+    table[0].state = State::Suspended;
+    assert_eq!(case.look(&table), [(One(11), Signal::CONT)]);
+}
+
+#[test]
 fn a_reader_goes_first_with_a_tee_between() {
     // 11 | 14 | tee | 12, each in a group of its own.
     let table = [
@@ -196,6 +209,6 @@ fn a_script_that_calls_itself_is_stopped_in_good_time() {
     let began = Instant::now();
     let sent = Case::new(|_| {}).after(Event::StopSignal(TERM)).look(&table);
     assert_eq!(sent, [(Group(COMMAND), TERM)]);
-    // Loose enough for a busy machine: a climb to the top from every level takes minutes.
+    // Loose enough for a busy machine: a climb to the top from every level takes a minute.
     assert!(began.elapsed() < Duration::from_secs(20));
 }
