@@ -1,4 +1,4 @@
-//! Writes the man page and the shell completions into a folder laid out like `/usr/share`.
+//! Writes the man page and the shell completions into a folder laid out like `/usr/local/share`.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use jobinit::settings::definition;
 const COMPLETIONS: [(Shell, &str); 3] = [
     (Shell::Bash, "bash-completion/completions/jobinit"),
     (Shell::Fish, "fish/vendor_completions.d/jobinit.fish"),
-    (Shell::Zsh, "zsh/vendor-completions/_jobinit"),
+    (Shell::Zsh, "zsh/site-functions/_jobinit"),
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
