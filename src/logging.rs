@@ -26,7 +26,7 @@ macro_rules! say {
 /// Logs an event for `--verbose`.
 macro_rules! event {
     ($($text:tt)*) => {
-        if log::max_level() >= log::Level::Info && $crate::sys::heap_has_room(16 * 1024) {
+        if log::max_level() >= log::Level::Info && $crate::sys::heap::has_room(16 * 1024) {
             log::info!($($text)*);
         }
     };

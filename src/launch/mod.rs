@@ -10,14 +10,14 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::{Mode, stat};
-use nix::unistd::{self, AccessFlags, execv};
+use nix::unistd::{self, AccessFlags};
 
 use crate::logging::{say, write_line};
 use crate::report::termination_log::TerminationLog;
 use crate::settings::{Placement, Settings};
 use crate::signal::{Signal, SignalSet};
 use crate::stop::Pid;
-use crate::sys::{self, files::STDIN, signals, strerror};
+use crate::sys::{self, files::STDIN, process::exec, signals, strerror};
 use crate::text::{Escaped, number};
 use formats::Format;
 
@@ -63,13 +63,11 @@ pub(crate) fn in_place(settings: &Settings, command: &[&CStr], mask: SignalSet) 
         if let Some(reason) = diagnosis::foresee(&format) {
             report_failure(settings, word, reason);
         }
-        signals::set_mask(mask);
-        Err(error) = execv(path, command);
+        error = exec(path, command, mask);
         if error == Errno::ENOEXEC && format == Format::Text {
             let arguments = [&[SHELL, path], command.get(1..).unwrap_or_default()].concat();
-            Err(error) = execv(SHELL, &arguments);
+            error = exec(SHELL, &arguments, mask);
         }
-        signals::block_all();
     }
     if let Some(prefix) = settings.name().failed_start_prefix {
         write_line(format_args!("{prefix} {}: {}", Escaped(word.to_bytes()), strerror(error)));
@@ -103,8 +101,7 @@ pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
             );
         }
         Signal::all().for_each(signals::reset_to_default);
-        signals::set_mask(SignalSet::EMPTY);
-        let Err(error) = execv(SHELL, &[c"sh", c"-c", script]);
+        let error = exec(SHELL, &[c"sh", c"-c", script], SignalSet::EMPTY);
         say!("cannot run /bin/sh for the pre-stop hook: {}", strerror(error));
         127
     })

@@ -10,7 +10,7 @@ use nix::unistd::getppid;
 use crate::signal::Signal;
 use crate::stop::{Pid, Pids, Process, Scope, State, Stop, Stream, Table, is_shell};
 use crate::sys::process::own_pid;
-use crate::sys::{heap_has_room, read_clock};
+use crate::sys::{heap, read_clock};
 pub(crate) use procfs::Proc;
 
 /// A process that forks and ends between the listing and its turn would hide its child, so the
@@ -65,8 +65,12 @@ pub(crate) fn living(proc: &Proc) -> Result<Vec<Process>, Errno> {
 
 /// The processes in scope, with the details that `stop` still needs.
 pub(crate) fn in_scope(proc: &Proc, stop: &Stop, cgroup: &[u8]) -> Result<Table, Errno> {
+    // The listing must not eat the reserve, look after look.
+    if !heap::has_room(stop.heap_needed(0)) {
+        return Err(Errno::ENOMEM);
+    }
     let everyone = Table::new(living(proc)?);
-    if !heap_has_room(stop.heap_needed(everyone.all().len())) {
+    if !heap::has_room(stop.heap_needed(everyone.all().len())) {
         return Err(Errno::ENOMEM);
     }
     let scope = stop.rules().scope;

@@ -12,9 +12,9 @@ const DESCRIPTOR_SWEEP: RawFd = 16384;
 // SAFETY: if the descriptor is closed, calls on it fail with EBADF and nothing more.
 pub const STDIN: BorrowedFd = unsafe { BorrowedFd::borrow_raw(libc::STDIN_FILENO) };
 
-/// Call it only while no file of jobinit's own is open.
+/// Closes the inherited descriptors. A file of jobinit's own that is open now would go with them.
 pub fn close_from(first: RawFd) {
-    // SAFETY: the descriptors are inherited, so no Rust value owns one.
+    // SAFETY: this touches no memory; a value that owned a descriptor would only get EBADF.
     if unsafe { libc::syscall(libc::SYS_close_range, first, c_uint::MAX, 0) } != 0 {
         for descriptor in first..DESCRIPTOR_SWEEP {
             // SAFETY: as above.

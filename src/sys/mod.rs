@@ -1,6 +1,7 @@
 //! Every `unsafe` block of jobinit. The process has one thread throughout.
 
 pub mod files;
+pub mod heap;
 pub mod process;
 pub mod signals;
 
@@ -21,13 +22,4 @@ pub fn strerror(error: Errno) -> &'static str {
 /// Reads a clock, or gives zero if that is refused, where std's clocks would panic.
 pub fn read_clock(clock: ClockId) -> Duration {
     clock_gettime(clock).map_or(Duration::ZERO, Duration::from)
-}
-
-/// Whether `bytes` of heap can be had now. Code that allocates asks first, since a failed
-/// allocation aborts.
-pub fn heap_has_room(bytes: usize) -> bool {
-    let mut trial = Vec::<u8>::new();
-    let granted = trial.try_reserve_exact(bytes).is_ok();
-    std::hint::black_box(&trial);
-    granted
 }

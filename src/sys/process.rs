@@ -4,11 +4,13 @@ use std::ffi::{CStr, c_int, c_void};
 use std::fmt;
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::errno::Errno;
 use nix::unistd::ForkResult;
 
-use crate::signal::Signal;
+use super::signals;
+use crate::signal::{Signal, SignalSet};
 use crate::stop::Pid;
 
 /// How a process ended. nix's `waitpid` loses the status of one that a real-time signal ended.
@@ -42,7 +44,7 @@ pub fn own_pid() -> Pid {
 }
 
 /// Runs `child` in a new process that borrows this one's memory, and returns once that has called
-/// exec or ended. `child` returns its exit status, and must not call `spawn` itself.
+/// exec or ended. `child` returns its exit status. Only the first call succeeds.
 pub fn spawn(mut child: &dyn Fn() -> i32) -> Result<Pid, Errno> {
     // Static, so that only the pages in use are ever touched.
     #[repr(align(16))]
@@ -55,6 +57,10 @@ pub fn spawn(mut child: &dyn Fn() -> i32) -> Result<Pid, Errno> {
         child()
     }
 
+    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    if IS_TAKEN.swap(true, Ordering::Relaxed) {
+        return Err(Errno::EBUSY);
+    }
     let top = (&raw mut STACK).wrapping_add(1).cast();
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     // SAFETY: CLONE_VFORK suspends our only thread, so the child has the memory, the heap and
@@ -73,6 +79,19 @@ pub fn fork(child: &dyn Fn() -> i32) -> Result<Pid, Errno> {
             unsafe { libc::_exit(status) }
         }
     }
+}
+
+/// Replaces this process, with `mask` as its signal mask, or fails with all signals blocked. None
+/// is unblocked during an allocation: a child of `spawn` that died there would wreck our heap.
+pub fn exec(path: &CStr, arguments: &[&CStr], mask: SignalSet) -> Errno {
+    let words = arguments.iter().map(|word| word.as_ptr());
+    let words: Vec<_> = words.chain([std::ptr::null()]).collect();
+    signals::set_mask(mask);
+    // SAFETY: the strings are NUL-terminated, and so is the list of them.
+    unsafe { libc::execv(path.as_ptr(), words.as_ptr()) };
+    let error = Errno::last();
+    signals::block_all();
+    error
 }
 
 pub fn set_variable(name: &CStr, value: &CStr) {
