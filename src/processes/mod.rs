@@ -8,7 +8,7 @@ use nix::time::ClockId;
 use nix::unistd::getppid;
 
 use crate::signal::Signal;
-use crate::stop::{Pid, Pids, Process, Scope, State, Stop, Stream, Table, is_shell};
+use crate::stop::{CROWD, Pid, Pids, Process, Scope, State, Stop, Stream, Table, is_shell};
 use crate::sys::process::own_pid;
 use crate::sys::{heap, read_clock};
 pub(crate) use procfs::Proc;
@@ -16,8 +16,6 @@ pub(crate) use procfs::Proc;
 /// A process that forks and ends between the listing and its turn would hide its child, so the
 /// listing is repeated. A job that forks all the time must not keep that going.
 const MOST_LISTINGS: usize = 3;
-/// This many processes are read in full however late it is.
-const CROWD: usize = 256;
 
 /// The scope, and for `Scope::Cgroup` the content of `/proc/self/cgroup`.
 pub(crate) fn find_scope() -> (Scope, Vec<u8>) {
@@ -123,13 +121,17 @@ fn read_details(proc: &Proc, stop: &Stop, processes: &mut [Process]) {
         });
     }
 
-    // What cannot be inspected may be in sigwait. No shell ever is.
-    for_each_new(&mut |process| {
-        process.awaits_signals = process.state == State::Sleeping
+    // What cannot be inspected may be in sigwait. No shell ever is, and a crowd is not asked.
+    let sleepers = processes.iter_mut().filter(|process| {
+        process.state == State::Sleeping
+            && stop.needs_details_of(process)
             && !process.may_survive(Signal::TERM)
             && !is_shell(process.name.as_bytes())
-            && (process.stdin == Stream::Unknown || proc.is_in_sigwait(process.pid));
     });
+    for process in sleepers.take(CROWD) {
+        process.awaits_signals =
+            process.stdin == Stream::Unknown || proc.is_in_sigwait(process.pid);
+    }
 }
 
 /// Whether `pid` has passed to another process since `table` was read.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::logging::say;
 use crate::signal::Signal;
-use crate::stop::{Deadline, NEVER, Phase, Pid, Process, State, Stop, Table};
+use crate::stop::{CROWD, Deadline, NEVER, Phase, Pid, Process, State, Stop, Table};
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
 use crate::text::{Escaped, Span, Text};
@@ -68,8 +68,8 @@ impl Report {
                 let (deadline, count) = (stop.deadline(), processes.len());
                 self.kill = Some(Kill { deadline, count, victims, survivors: Names::new() });
             }
-            // One that is running is on its way out.
-            (Phase::Done, Some(kill)) if anyone_left => {
+            // One that is running is on its way out, and a crowd is queuing to exit.
+            (Phase::Done, Some(kill)) if anyone_left && processes.len() < CROWD => {
                 kill.survivors = names(table, stop, &|process| process.state != State::Running);
             }
             _ => {}

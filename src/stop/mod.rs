@@ -22,7 +22,12 @@ pub const NEVER: Duration = Duration::MAX;
 pub const DEFAULT_LINGER: Duration = Duration::from_millis(750);
 /// How long the killed get to vanish before jobinit exits without them.
 pub const KILL_PATIENCE: Duration = Duration::from_millis(200);
+/// With more processes than this, the time it takes to look at them begins to matter.
+pub const CROWD: usize = 256;
 const LONGEST_MARGIN: Duration = Duration::from_secs(1);
+/// A last look at one process, and the kernel's work of ending it. This outgrows the usual margin
+/// only in a crowd of thousands under a short grace.
+const MARGIN_PER_PROCESS: Duration = Duration::from_micros(100);
 const LONGEST_LAST_CALL: Duration = Duration::from_secs(10);
 
 const SHORTEST_POLL: Duration = Duration::from_millis(1);
@@ -117,6 +122,8 @@ pub struct Stop {
     linger_from: Duration,
     next_look: Duration,
     last_activity: Duration,
+    /// How many at the last look could outlive their TERM, if they are a crowd; else 0.
+    crowd: u32,
     sweep: Sweep,
 }
 
@@ -132,6 +139,7 @@ impl Stop {
             linger_from: NEVER,
             next_look: NEVER,
             last_activity: Duration::ZERO,
+            crowd: 0,
             sweep: Sweep::default(),
         }
     }
@@ -153,6 +161,10 @@ impl Stop {
     /// The pipes of a process that has had its signal need not be read again.
     pub fn needs_details_of(&self, process: &Process) -> bool {
         self.phase != Phase::Killing && !self.sweep.has_signalled(process)
+    }
+
+    pub fn has_killed_a_crowd(&self) -> bool {
+        self.phase == Phase::Killing && self.crowd > 0
     }
 
     /// An upper bound on the heap that `look` takes for a table of this many processes.
@@ -235,6 +247,9 @@ impl Stop {
             }
         } else {
             self.send_waves(table, unseen, (began, now), send);
+            let processes = table.map_or(&[][..], Table::all).iter();
+            let stayers = processes.filter(|process| process.may_survive(Signal::TERM)).count();
+            self.crowd = if stayers < CROWD { 0 } else { stayers as u32 };
         }
         self.next_look = self.next_look_after(began, now);
     }
@@ -283,7 +298,8 @@ impl Stop {
 
     /// The end of the grace, which is kept for the KILL and the exit.
     fn margin(&self) -> Duration {
-        (self.rules.grace / 5).min(LONGEST_MARGIN)
+        let for_crowd = MARGIN_PER_PROCESS.saturating_mul(self.crowd).min(self.rules.grace / 2);
+        (self.rules.grace / 5).min(LONGEST_MARGIN).max(for_crowd)
     }
 
     fn give_up_at(&self) -> Duration {

@@ -103,7 +103,6 @@ impl<'a> Stopping<'a> {
         let tell = &mut |event| self.stop.handle(event, clock(reached));
         match next_signal(&mut self.children, timeout, tell) {
             Ok(received) => self.pass_on(received),
-            // A wait is cut at one day, but no stop waits more than a second between updates.
             Err(Errno::EAGAIN) if timeout.is_some() => self.time_reached = wake_at.max(reached),
             Err(_) => {}
         }
@@ -165,6 +164,8 @@ impl<'a> Stopping<'a> {
         let scope = self.stop.rules().scope;
         let is_surely_over = self.children.status.is_some()
             && match scope {
+                // Once PID 1 has exited, the kernel buries a killed crowd faster than we could.
+                Scope::Namespace if self.stop.has_killed_a_crowd() => true,
                 Scope::Namespace => !self.children.any_left && !anyone_else_in_namespace(),
                 Scope::Cgroup => false,
                 Scope::Descendants => !self.children.any_left,

@@ -212,3 +212,13 @@ fn a_script_that_calls_itself_is_stopped_in_good_time() {
     // Loose enough for a busy machine: a climb to the top from every level takes a minute.
     assert!(began.elapsed() < Duration::from_secs(20));
 }
+
+#[test]
+fn only_a_crowd_that_needs_more_than_the_margin_moves_the_deadline() {
+    for (count, millis) in [(1000, 1600), (5000, 1500), (20_000, 1000)] {
+        let mut case = Case::new(|rules| rules.grace = Duration::from_secs(2));
+        let crowd: Vec<_> = (0..count).map(|index| trapping(COMMAND + index, COMMAND)).collect();
+        case.after(Event::StopSignal(TERM)).look(&crowd);
+        assert_eq!(case.stop.deadline().at, Duration::from_millis(millis));
+    }
+}
