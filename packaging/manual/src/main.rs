@@ -8,6 +8,17 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use jobinit::settings::definition;
 
+const DESCRIPTION: &str = "\
+jobinit runs COMMAND, forwards signals to its process group and reaps orphans. On a stop signal, or \
+when COMMAND ends, it signals each remaining process once, spares clean-up and log relays, and exits \
+as soon as all have ended. What is left at the deadline is killed.";
+
+const NOTES: &str = "\
+The exit status is COMMAND's, or 128+N if signal N ended it; 127 if it is not found; 126 if it cannot \
+be run; 125 if jobinit refused its options.
+
+The manual is in share/doc/jobinit: start with reference.md and stop.md.";
+
 const COMPLETIONS: [(Shell, &str); 3] = [
     (Shell::Bash, "bash-completion/completions/jobinit"),
     (Shell::Fish, "fish/vendor_completions.d/jobinit.fish"),
@@ -17,7 +28,8 @@ const COMPLETIONS: [(Shell, &str); 3] = [
 fn main() -> Result<(), Box<dyn Error>> {
     let share = PathBuf::from(env::args_os().nth(1).ok_or("usage: jobinit-manual FOLDER")?);
 
-    Man::new(definition()).render(&mut create(&share.join("man/man1/jobinit.1"))?)?;
+    Man::new(definition().long_about(DESCRIPTION).after_long_help(NOTES))
+        .render(&mut create(&share.join("man/man1/jobinit.1"))?)?;
     for (shell, path) in COMPLETIONS {
         let mut file = create(&share.join(path))?;
         clap_complete::generate(shell, &mut definition(), "jobinit", &mut file);
