@@ -1,5 +1,7 @@
 //! Who gets a signal in a stop, when, and how often.
 
+use std::process::Stdio;
+
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -120,8 +122,11 @@ fn a_zombie_has_ended_unless_it_has_live_threads() {
 
     // An exec'd process stays a zombie while its parent outside is suspended.
     let container = jobinit("--grace 10m --termination-log report").start_idle_shell();
-    let mut runtime =
-        container.enter(&["setsid", "bash", "-c", "note exec ready; idle"]).spawn().unwrap();
+    let mut runtime = container
+        .enter(&["setsid", "bash", "-c", "note exec ready; idle"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let runtime_pid = Pid::from_raw(runtime.id() as i32);
     container.wait_for("exec ready");
     kill(runtime_pid, Signal::SIGSTOP).unwrap();
