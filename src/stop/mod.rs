@@ -158,9 +158,13 @@ impl Stop {
         self.next_look
     }
 
+    pub fn has_signalled(&self, process: &Process) -> bool {
+        self.sweep.has_signalled(process)
+    }
+
     /// The pipes of a process that has had its signal need not be read again.
     pub fn needs_details_of(&self, process: &Process) -> bool {
-        self.phase != Phase::Killing && !self.sweep.has_signalled(process)
+        self.phase != Phase::Killing && !self.has_signalled(process)
     }
 
     pub fn has_killed_a_crowd(&self) -> bool {

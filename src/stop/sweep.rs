@@ -41,6 +41,8 @@ pub struct Sweep {
     others_signalled: bool,
     /// `kill(-1)` was used, so nobody is owed anything.
     everyone_signalled: bool,
+    /// Interactive shells, which lose their terminal when their session's leader ends.
+    prompts: Pids,
 }
 
 impl Sweep {
@@ -64,6 +66,10 @@ impl Sweep {
         let (rules, addressees) = (order.rules, addressees(order, table));
         let command = order.command_lived.then_some(rules.command);
         self.ledger.update(table, &pipes::relays(table, command));
+        self.prompts = table.gather(&mut |process, _| {
+            process.has_job_control()
+                && (process.has_terminal || self.prompts.contains(&process.pid))
+        });
         if std::mem::take(&mut self.signalled_unseen) {
             for process in table.all().iter().filter(|process| addressees.contains(&process.pid)) {
                 self.ledger.record(process, true, !rules.single_child);
@@ -167,7 +173,7 @@ impl Sweep {
             let is_job =
                 |other: &Process| other.parent == process.pid && other.group != process.group;
             if mark == Some(Mark::Signalled)
-                && process.is_interactive_shell()
+                && self.prompts.contains(&process.pid)
                 && !table.all().iter().any(is_job)
             {
                 send(Target::Process(process.pid), Signal::HUP);
@@ -192,7 +198,8 @@ fn addressees(order: &Order, table: &Table) -> Pids {
 fn jobs(order: &Order, table: &Table) -> Pids {
     let may_have_jobs = order.command_lived && order.rules.scope != Scope::Command;
     let command = table.get(order.rules.command).filter(|_| may_have_jobs);
-    let Some(shell) = command.filter(|command| command.is_interactive_shell()) else {
+    let Some(shell) = command.filter(|command| command.has_terminal && command.has_job_control())
+    else {
         return Pids::new();
     };
     let mut family = table.family(shell.pid);

@@ -100,10 +100,9 @@ impl Process {
             || (self.blocked.contains(signal) && self.state == State::Sleeping)
     }
 
-    /// A shell at its prompt leads a group on a terminal, and shields itself from the keyboard.
-    pub fn is_interactive_shell(&self) -> bool {
-        self.has_terminal
-            && self.pid == self.group
+    /// An interactive shell leads a group, and shields itself from the keyboard.
+    pub fn has_job_control(&self) -> bool {
+        self.pid == self.group
             && self.ignored.contains(Signal::QUIT)
             && self.ignored.contains(Signal::TTOU)
             && is_shell(self.name.as_bytes())

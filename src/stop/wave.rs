@@ -90,10 +90,22 @@ impl Courier {
         }
         let mut at_rest = true;
         for (&target, unit) in units.iter().filter(|(_, unit)| unit.needs_pause()) {
-            if self.paused.insert(target) {
-                send(target, Signal::STOP);
-                self.has_paused = true;
-                at_rest = false;
+            let mut suspend = |target| {
+                if self.paused.insert(target) {
+                    send(target, Signal::STOP);
+                    self.has_paused = true;
+                    at_rest = false;
+                }
+            };
+            // nsenter, outside, suspends itself with its child and then never reaps it, which hangs
+            // the container. So an exec'd process that is asleep anyway is left out.
+            let is_left_out =
+                |member: &Process| member.parent == 0 && member.state == State::Sleeping;
+            if unit.members.iter().any(|member| is_left_out(member)) {
+                let others = unit.members.iter().filter(|member| !is_left_out(member));
+                others.for_each(|member| suspend(Target::Process(member.pid)));
+            } else {
+                suspend(target);
             }
             at_rest &= unit.members.iter().all(|member| member.state != State::Running);
         }

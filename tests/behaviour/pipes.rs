@@ -82,3 +82,15 @@ fn a_reader_is_signalled_before_its_writer_whichever_is_older() {
         );
     }
 }
+
+#[test]
+fn sparing_a_relay_does_not_suspend_an_execd_process_that_only_waits() {
+    // nsenter would suspend itself with it, and leave a zombie that holds the container.
+    let mut container = jobinit("--grace 10m").start_idle_shell();
+    container.exec("exec 2> >(note relay ready; exec cat); exec $W watch job");
+    container.wait_for("job ready");
+    container.wait_for_success(
+        "grep -qs '(cat) S' /proc/*/stat && grep -qs '(workload) S' /proc/*/stat",
+    );
+    container.stop_when_ready(&["job", "relay"]).quietly().saw("job", &["TERM", "done"]);
+}

@@ -86,3 +86,10 @@ fn a_script_that_ignores_term_on_a_terminal_gets_no_hup() {
         .exited(137)
         .saw("job", &[]);
 }
+
+#[test]
+fn a_shell_that_loses_its_terminal_with_its_wrapper_still_gets_hup() {
+    let mut container = prompt("--grace 10m", &["sh", "-c", "bash --norc -i; :"]);
+    container.type_in("$W watch job\n");
+    container.stop_when_ready(&["job"]).exited(143);
+}
