@@ -24,6 +24,7 @@ pub struct Report {
     stop_began: Option<Duration>,
     cause: Option<Received>,
     pub next_update: Duration,
+    pub lacks_permission: bool,
     most_processes: usize,
     kill: Option<Kill>,
 }
@@ -43,6 +44,7 @@ impl Report {
             stop_began: None,
             cause: None,
             next_update: NEVER,
+            lacks_permission: false,
             most_processes: 0,
             kill: None,
         }
@@ -148,7 +150,7 @@ impl Report {
         ));
     }
 
-    fn heading(&self, status: Option<Status>, now: Duration) -> Text<160> {
+    fn heading(&self, status: Option<Status>, now: Duration) -> Text<192> {
         let mut line = Text::new();
         match self.cause {
             Some(Received { signal, sender }) => {
@@ -167,6 +169,9 @@ impl Report {
                 line.add(format_args!(" after {ran}; command exited {}", status.code()))
             }
             None => line.add(format_args!(" after {ran}; command still running")),
+        }
+        if self.lacks_permission {
+            line.add(format_args!("; some signals were refused (no CAP_KILL)"));
         }
         line
     }

@@ -50,8 +50,10 @@ impl TerminationLog {
     pub fn write(&mut self, report: fmt::Arguments) {
         let mut text = Text::<LARGEST>::of(format_args!("{PREFIX}{report}"));
         text.end_line();
-        if let Err(error) = self.replace(text.as_bytes()) {
-            event!("no termination log: {}", strerror(error));
+        match self.replace(text.as_bytes()) {
+            Ok(()) => {}
+            Err(Errno::ENOENT) if !self.may_create => {}
+            Err(error) => event!("cannot write the termination log: {}", strerror(error)),
         }
     }
 

@@ -24,7 +24,7 @@ pub struct Children<'a> {
     /// Zombies may be waiting that no SIGCHLD will announce.
     pub has_backlog: bool,
     sent: SignalSet,
-    was_refused: bool,
+    pub was_refused: bool,
 }
 
 impl<'a> Children<'a> {

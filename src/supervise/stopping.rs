@@ -15,7 +15,7 @@ use crate::processes::{self, Proc};
 use crate::report::{Report, termination_log::TerminationLog};
 use crate::settings::Settings;
 use crate::signal::Signal;
-use crate::stop::{Event, NEVER, Phase, Rules, Scope, Stop, Table, Target, Unseen};
+use crate::stop::{CROWD, Event, NEVER, Phase, Rules, Scope, Stop, Table, Target, Unseen};
 use crate::sys::process::{Status, own_pid};
 use crate::sys::signals::{self, Received};
 use crate::sys::{self, strerror};
@@ -30,6 +30,7 @@ pub struct Stopping<'a> {
     folder: &'a CStr,
     hold_path: Option<CString>,
     hook_script: Option<&'a CStr>,
+    logged_phase: Phase,
     /// Why `/proc` last could not be read.
     blindness: Option<Errno>,
     /// A time that has surely come. It keeps the deadline coming if the clock is refused.
@@ -67,6 +68,7 @@ impl<'a> Stopping<'a> {
             folder,
             hold_path: settings.hold_while.as_ref().map(|path| joined(folder, path)),
             hook_script: settings.pre_stop.as_deref(),
+            logged_phase: Phase::Running,
             blindness: None,
             time_reached: now,
         }
@@ -74,14 +76,10 @@ impl<'a> Stopping<'a> {
 
     /// Returns the command's exit status.
     pub fn run(&mut self) -> i32 {
-        let mut phase = Phase::Running;
-        while phase != Phase::Done {
+        while self.stop.phase() != Phase::Done {
             self.wait();
             if self.stop.phase() != Phase::Running {
                 self.advance();
-            }
-            if std::mem::replace(&mut phase, self.stop.phase()) != phase {
-                event!("the stop is at: {phase:?}");
             }
         }
         let status = self.children.status.unwrap_or(Status::KILLED);
@@ -128,12 +126,25 @@ impl<'a> Stopping<'a> {
         if self.stop.phase() == Phase::Holding {
             self.tend_holds(now);
         }
+        self.log_phase();
         if self.stop.phase() == Phase::Holding {
             if now >= self.report.next_update {
                 self.report.update(&self.stop, None, self.children.status, now);
             }
         } else if now >= self.wake_at() {
             self.look(now);
+        }
+    }
+
+    fn log_phase(&mut self) {
+        let phase = self.stop.phase();
+        if std::mem::replace(&mut self.logged_phase, phase) != phase {
+            match phase {
+                Phase::Holding => event!("the stop is held"),
+                Phase::FirstWave => event!("first wave: the command"),
+                Phase::SecondWave => event!("second wave: whatever is left"),
+                Phase::Running | Phase::Killing | Phase::Done => {}
+            }
         }
     }
 
@@ -206,9 +217,15 @@ impl<'a> Stopping<'a> {
         });
 
         let processes = table.map_or(&[][..], Table::all);
-        if (phase, self.stop.phase()) == (Phase::Killing, Phase::Done) {
-            processes.iter().for_each(|process| children.check_permission(process.pid));
+        if now >= self.report.next_update
+            || (phase, self.stop.phase()) == (Phase::Killing, Phase::Done)
+        {
+            let signalled = processes
+                .iter()
+                .filter(|process| phase == Phase::Killing || self.stop.has_signalled(process));
+            signalled.take(CROWD).for_each(|process| children.check_permission(process.pid));
         }
+        self.report.lacks_permission = children.was_refused;
         self.report.observe(&self.stop, table, unseen.anyone_left || !processes.is_empty());
         if now >= self.report.next_update {
             self.report.update(&self.stop, table, children.status, now);

@@ -55,3 +55,15 @@ fn a_command_out_of_reach_is_given_up_at_the_deadline() {
         assert_warned_once(job.finish().exited(137));
     });
 }
+
+#[test]
+#[ignore = "needs root"]
+fn with_no_deadline_the_warning_and_the_log_still_name_the_cause() {
+    side_by_side(PLACES, |place| {
+        let script = format!(r#"{AS_NOBODY} & exec "$W" watch command never"#);
+        let job = start(place, "--termination-log report", &script, &["nobody", "command"]);
+        job.signal(Signal::SIGTERM);
+        job.container.wait_until("the report", |so_far| so_far.file("report").contains("CAP_KILL"));
+        assert_warned_once(&job.container.so_far());
+    });
+}
