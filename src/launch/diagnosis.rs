@@ -30,7 +30,7 @@ pub fn diagnose(word: &CStr, found: Option<&CStr>, error: Errno) -> String {
         None if word.to_bytes().ends_with(b"\r") => {
             "not found: its name ends in a carriage return (CRLF line endings)".into()
         }
-        None if word.to_bytes().iter().any(u8::is_ascii_whitespace) => {
+        None if word.to_bytes().iter().any(|byte| b" \t\n[".contains(byte)) => {
             "not found: a whole command line was given as one word; pass separate arguments, or use sh -c".into()
         }
         None if found.is_some() => "not found: no such file".into(),

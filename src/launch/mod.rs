@@ -79,7 +79,9 @@ pub(crate) fn in_place(settings: &Settings, command: &[&CStr], mask: SignalSet) 
 pub(crate) fn report_failure(settings: &Settings, word: &CStr, reason: &str) {
     say!("cannot run {}: {reason}", Escaped(word.to_bytes()));
     // The word may be a whole command line, and arguments carry tokens.
-    let mut parts = word.to_bytes().split(|byte| b" \t\n=".contains(byte));
+    let is_in_name =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+".contains(byte) || !byte.is_ascii();
+    let mut parts = word.to_bytes().split(|byte| !is_in_name(byte));
     let name = Escaped(parts.next().unwrap_or_default());
     let rest = if parts.next().is_some() { " ..." } else { "" };
     TerminationLog::new(settings, c"").write(format_args!("cannot run {name}{rest}: {reason}"));

@@ -79,13 +79,15 @@ fn a_long_stop_says_what_it_waits_for_and_then_how_it_ended() {
 
 #[test]
 fn a_failed_start_is_reported_without_arguments_and_within_the_size() {
-    let outcome = logged("").run_words(&["deploy --token s3cret"]);
-    assert!(
-        !outcome
-            .wrote("report", &["cannot run deploy ...", "one word"])
-            .file("report")
-            .contains("s3cret")
-    );
+    for word in ["deploy --token s3cret", r#"["deploy","s3cret"]"#, "TOKEN=s3cret deploy"] {
+        let outcome = logged("").run_words(&[word]);
+        assert!(
+            !outcome
+                .wrote("report", &["cannot run ", "one word"])
+                .file("report")
+                .contains("s3cret")
+        );
+    }
     assert_eq!(logged("").run_words(&[&"x".repeat(5000)]).file("report").len(), 1024);
 }
 
