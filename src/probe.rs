@@ -91,7 +91,7 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
         let runs_shell =
             is_shell(file_name(line.split(|&byte| byte == 0).next().unwrap_or_default()));
         line.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
-        if contains(&line, b"--probe ") || contains(&line, b"--probe;") {
+        if is_probe(&line) {
             probe_starters.extend(proc.process(pid).ok().flatten().map(|probe| probe.parent));
         } else if texts.iter().any(|text| contains(&line, text.to_bytes())) {
             if !runs_shell {
@@ -101,6 +101,11 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
         }
     }
     matching_shells.iter().any(|shell| !probe_starters.contains(shell))
+}
+
+/// A probe, or a wrapper that has one in its command line.
+fn is_probe(line: &[u8]) -> bool {
+    contains(line, b"--probe") && (contains(line, b"--match") || contains(line, b"jobinit"))
 }
 
 fn read_command_line(proc: &Proc, pid: Pid, line: &mut Vec<u8>) {

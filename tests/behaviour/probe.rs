@@ -113,3 +113,11 @@ fn it_works_under_another_uid() {
         "setpriv --reuid 65534 --regid 65534 --clear-groups ./probe --probe --match job",
     );
 }
+
+#[test]
+fn a_program_with_a_probe_flag_of_its_own_matches_and_a_wrapper_does_not() {
+    let container = running("", "exec bash -c 'note job ready; idle' myapp --probe 8080");
+    assert_passes(&container, "$JOBINIT --probe --match 'myapp --probe'");
+    let wrapped = "exec timeout 60 sh -c '$JOBINIT --match absent --probe||exit 1'";
+    assert_fails(&container, wrapped, "absent");
+}
