@@ -131,14 +131,16 @@ pub fn read<'a>(
     (name.defaults)(&mut settings);
     // The variables are for the init: a probe beside it must not fail for one.
     let is_tool = flags.iter().any(|(flag, _)| matches!(flag.long, "probe" | "install"));
+    let mut variables_read = Ok(());
     if plain.is_none() && !is_tool {
         settings.subreaper = true;
         for option in options::ALL.iter().filter(|option| !option.variable.is_empty()) {
             let is_overridden = flags.iter().any(|(flag, _)| flag.variable == option.variable);
             let value = variable(option.variable).filter(|value| !value.trim_ascii().is_empty());
             if let Some(value) = value.filter(|_| !is_overridden) {
-                apply(&mut settings, option, &value)
-                    .map_err(|why| format!("{}: {why}", option.variable))?;
+                let outcome = apply(&mut settings, option, &value);
+                variables_read = variables_read
+                    .and(outcome.map_err(|why| format!("{}: {why}", option.variable)));
             }
         }
     }
@@ -150,6 +152,10 @@ pub fn read<'a>(
             ("", Some(short)) => format!("-{short}: {why}"),
             (long, _) => format!("--{long}: {why}"),
         })?;
+    }
+    // The off switch must work when it is a bad variable that calls for it.
+    if !settings.bypass {
+        variables_read?;
     }
     request(settings, command)
 }

@@ -128,6 +128,11 @@ fn bypass_runs_the_command_in_place() {
     jobinit("--bypass").run("echo $$").printed("1\n");
     let spec = jobinit("").env("JOBINIT_BYPASS", "on").launcher(r#"exec "$@""#);
     spec.run_words(&["grep", "SigBlk", "/proc/1/status"]).printed("SigBlk:\t0000000000000000\n");
+    jobinit("")
+        .env("JOBINIT_BYPASS", "1")
+        .env("JOBINIT_GRACE", "30sec")
+        .run("echo $$")
+        .printed("1\n");
     jobinit("--bypass").run_words(&["nowhere"]).exited(127).saying(&["nowhere"]);
 }
 
