@@ -24,6 +24,9 @@ pub fn install(destination: &CStr) -> Result<(), String> {
     let now = sys::read_clock(ClockId::CLOCK_REALTIME);
     let draft = path.with_file_name(format!(".jobinit.{}.{}", now.as_secs(), now.subsec_nanos()));
     let failure = |error| format!("cannot install to {}: {error}", Escaped(destination.to_bytes()));
+    if path.symlink_metadata().is_ok_and(|old| !old.is_file() && !old.is_symlink()) {
+        return Err(failure(io::Error::other("something other than a file is there")));
+    }
     let file = File::create_new(&draft).map_err(failure)?;
     fill_and_rename(file, &binary, &draft, &path).map_err(|error| {
         let _ = fs::remove_file(&draft);

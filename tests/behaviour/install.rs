@@ -55,3 +55,9 @@ fn it_warns_just_when_the_binary_is_dynamic() {
         binary()
     );
 }
+
+#[test]
+fn it_does_not_replace_a_pipe_or_a_device() {
+    let said = check("mkfifo fifo; $INIT --install fifo || [ $? = 125 ]; [ -p fifo ]");
+    assert!(said.contains("other than a file"), "{said}");
+}
