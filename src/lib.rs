@@ -38,14 +38,15 @@ use settings::{Name, Request};
 use stop::Scope;
 
 /// Runs jobinit with its whole `argv`, and returns its exit status.
-pub fn run(arguments: &[&'static CStr]) -> i32 {
+pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
     // First of all: the kernel drops a signal that reaches PID 1 neither blocked nor handled.
     let inherited_mask = sys::signals::block_all();
 
+    let arguments: Vec<_> = arguments.collect();
     let name = Name::of(arguments.first().map_or(b"", |word| word.to_bytes()));
     let (scope, cgroup) = processes::find_scope();
     let variable = |key: &str| std::env::var_os(key).map(|value| value.as_bytes().to_vec());
-    let request = settings::read(name, arguments, &variable, scope != Scope::Descendants);
+    let request = settings::read(name, &arguments, &variable, scope != Scope::Descendants);
 
     match request {
         Ok(Request::Run(settings, command)) if settings.bypass => {

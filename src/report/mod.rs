@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::logging::say;
 use crate::signal::Signal;
-use crate::stop::{CROWD, Deadline, NEVER, Phase, Pid, Process, State, Stop, Table};
+use crate::stop::{CROWD, Deadline, NEVER, Phase, Process, State, Stop, Table};
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
 use crate::text::{Escaped, Span, Text};
@@ -186,7 +186,7 @@ fn names(table: Option<&Table>, stop: &Stop, wanted: &dyn Fn(&Process) -> bool) 
     let Some(table) = table else {
         return Names::of(format_args!("what was left (/proc cannot be read for names)"));
     };
-    let command: Pid = stop.rules().command;
+    let command = stop.rules().command;
     let others = table.all().iter().filter(|process| process.pid != command);
     let mut processes =
         table.get(command).into_iter().chain(others).filter(|process| wanted(process));

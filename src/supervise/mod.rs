@@ -14,7 +14,7 @@ use nix::unistd::{chdir, getppid};
 use crate::logging::{self, event};
 use crate::settings::{Placement, Settings, TerminationLog};
 use crate::signal::{Signal, SignalSet};
-use crate::stop::{Scope, Target};
+use crate::stop::{Event, Scope, Target};
 use crate::sys::signals::{self, Received};
 use crate::sys::{self, process::own_pid, strerror};
 use crate::{launch, probe};
@@ -49,9 +49,9 @@ pub fn pause(settings: &Settings) -> i32 {
     let_go();
     let mut children = Children::new(settings, 0);
     loop {
-        match next_signal(&mut children, None, &mut drop).map(|received| received.signal) {
-            Ok(Signal::TERM | Signal::INT) => return 0,
-            _ => continue,
+        let received = next_signal(&mut children, None, &mut drop);
+        if matches!(received, Ok(Received { signal: Signal::TERM | Signal::INT, .. })) {
+            return 0;
         }
     }
 }
@@ -113,7 +113,7 @@ fn let_go() {
 fn next_signal(
     children: &mut Children,
     timeout: Option<Duration>,
-    tell: &mut dyn FnMut(crate::stop::Event),
+    tell: &mut dyn FnMut(Event),
 ) -> Result<Received, Errno> {
     let had_backlog = children.has_backlog;
     let outcome =
