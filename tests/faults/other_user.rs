@@ -64,6 +64,7 @@ fn with_no_deadline_the_warning_and_the_log_still_name_the_cause() {
         let job = start(place, "--termination-log report", &script, &["nobody", "command"]);
         job.signal(Signal::SIGTERM);
         job.container.wait_until("the report", |so_far| so_far.file("report").contains("CAP_KILL"));
+        job.container.wait_until("the warning", |so_far| so_far.stderr.contains("CAP_KILL"));
         assert_warned_once(&job.container.so_far());
     });
 }
