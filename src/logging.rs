@@ -8,7 +8,6 @@ use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{Mode, fstat};
-use nix::time::ClockId;
 use nix::unistd::write;
 
 use crate::sys;
@@ -36,11 +35,11 @@ pub(crate) use {event, say};
 
 /// Turns events on. It does not read `RUST_LOG`, which belongs to the job.
 pub fn be_verbose() {
-    let began = sys::read_clock(ClockId::CLOCK_MONOTONIC);
+    let began = sys::now();
     let _ = env_logger::Builder::new()
         .filter_level(log::LevelFilter::Info)
         .format(move |out, record| {
-            let time = sys::read_clock(ClockId::CLOCK_MONOTONIC).saturating_sub(began);
+            let time = sys::now().saturating_sub(began);
             let (seconds, millis) = (time.as_secs(), time.subsec_millis());
             writeln!(out, "jobinit: [{seconds}.{millis:03}s] {}", record.args())
         })

@@ -4,13 +4,12 @@ pub mod parse;
 mod procfs;
 
 use nix::errno::Errno;
-use nix::time::ClockId;
 use nix::unistd::getppid;
 
 use crate::signal::Signal;
 use crate::stop::{CROWD, Pid, Pids, Process, Scope, State, Stop, Stream, Table, is_shell};
 use crate::sys::process::own_pid;
-use crate::sys::{heap, read_clock};
+use crate::sys::{heap, now};
 pub(crate) use procfs::Proc;
 
 /// A process that forks and ends between the listing and its turn would hide its child, so the
@@ -97,7 +96,6 @@ pub(crate) fn in_scope(proc: &Proc, stop: &Stop, cgroup: &[u8]) -> Result<Table,
 /// Reads pipes and waits. In a crowd that can take long, so it gives up at a quarter of the time
 /// left: a signal without regard to pipes is better than none before the KILL.
 fn read_details(proc: &Proc, stop: &Stop, processes: &mut [Process]) {
-    let now = || read_clock(ClockId::CLOCK_MONOTONIC);
     let give_up_at = now().saturating_add(stop.deadline().at.saturating_sub(now()) / 4);
     let mut for_each_new = |read: &mut dyn FnMut(&mut Process)| {
         let new = processes.iter_mut().filter(|process| stop.needs_details_of(process));

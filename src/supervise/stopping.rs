@@ -4,7 +4,6 @@ use std::ffi::{CStr, CString};
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::time::ClockId;
 use nix::unistd::{AccessFlags, access};
 
 use super::children::Children;
@@ -58,7 +57,7 @@ impl<'a> Stopping<'a> {
             holds_for_hook: settings.pre_stop.is_some(),
             rewritten_term: settings.forwarded(Signal::TERM),
         };
-        let now = sys::read_clock(ClockId::CLOCK_MONOTONIC);
+        let now = sys::now();
         Self {
             settings,
             children,
@@ -172,17 +171,7 @@ impl<'a> Stopping<'a> {
     fn look(&mut self, began: Duration) {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
-        let scope = self.stop.rules().scope;
-        let is_surely_over = self.children.status.is_some()
-            && match scope {
-                // Once PID 1 has exited, the kernel buries a killed crowd faster than we could.
-                Scope::Namespace if self.stop.has_killed_a_crowd() => true,
-                Scope::Namespace => !self.children.any_left && !anyone_else_in_namespace(),
-                Scope::Cgroup => false,
-                Scope::Descendants => !self.children.any_left,
-                Scope::Command => true,
-            };
-        if is_surely_over {
+        if self.is_surely_over() {
             return self.stop.look(None, Unseen::default(), (began, began), &mut |_, _| {});
         }
 
@@ -216,24 +205,44 @@ impl<'a> Stopping<'a> {
             }
         });
 
-        let processes = table.map_or(&[][..], Table::all);
-        if now >= self.report.next_update
-            || (phase, self.stop.phase()) == (Phase::Killing, Phase::Done)
-        {
-            let signalled = processes
-                .iter()
-                .filter(|process| phase == Phase::Killing || self.stop.has_signalled(process));
-            signalled.take(CROWD).for_each(|process| children.check_permission(process.pid));
-        }
-        self.report.lacks_permission = children.was_refused;
-        self.report.observe(&self.stop, table, unseen.anyone_left || !processes.is_empty());
-        if now >= self.report.next_update {
-            self.report.update(&self.stop, table, children.status, now);
-        }
+        self.report_on_look(table, unseen, phase == Phase::Killing, now);
         if let Some((proc, table)) = &sight
-            && children.status.is_some()
+            && self.children.status.is_some()
         {
             release_own_relays(proc, table);
+        }
+    }
+
+    /// Whether the stop can end with no reading of `/proc`.
+    fn is_surely_over(&self) -> bool {
+        self.children.status.is_some()
+            && match self.stop.rules().scope {
+                // Once PID 1 has exited, the kernel buries a killed crowd faster than we could.
+                Scope::Namespace if self.stop.has_killed_a_crowd() => true,
+                Scope::Namespace => !self.children.any_left && !anyone_else_in_namespace(),
+                Scope::Cgroup => false,
+                Scope::Descendants => !self.children.any_left,
+                Scope::Command => true,
+            }
+    }
+
+    fn report_on_look(
+        &mut self,
+        table: Option<&Table>,
+        unseen: Unseen,
+        was_killing: bool,
+        now: Duration,
+    ) {
+        let processes = table.map_or(&[][..], Table::all);
+        if now >= self.report.next_update || (was_killing && self.stop.phase() == Phase::Done) {
+            let signalled =
+                processes.iter().filter(|process| was_killing || self.stop.has_signalled(process));
+            signalled.take(CROWD).for_each(|process| self.children.check_permission(process.pid));
+        }
+        self.report.lacks_permission = self.children.was_refused;
+        self.report.observe(&self.stop, table, unseen.anyone_left || !processes.is_empty());
+        if now >= self.report.next_update {
+            self.report.update(&self.stop, table, self.children.status, now);
         }
     }
 
@@ -256,7 +265,7 @@ impl<'a> Stopping<'a> {
 }
 
 fn clock(time_reached: Duration) -> Duration {
-    sys::read_clock(ClockId::CLOCK_MONOTONIC).max(time_reached)
+    sys::now().max(time_reached)
 }
 
 /// Counts zombies too. False outside PID 1.

@@ -19,6 +19,11 @@ pub fn strerror(error: Errno) -> &'static str {
     unsafe { CStr::from_ptr(text) }.to_str().unwrap_or_default()
 }
 
+/// The time since some fixed moment.
+pub fn now() -> Duration {
+    read_clock(ClockId::CLOCK_MONOTONIC)
+}
+
 /// Reads a clock, or gives zero if that is refused, where std's clocks would panic.
 pub fn read_clock(clock: ClockId) -> Duration {
     clock_gettime(clock).map_or(Duration::ZERO, Duration::from)
