@@ -27,11 +27,11 @@ fn below_another_process_no_name_reads_the_variables_or_stops_anything() {
             .named(name)
             .env("JOBINIT_GRACE", "junk")
             .env("JOBINIT_TERMINATION_LOG", "report");
-        let script = "setsid $W watch daemon & echo $! >pid; await 'daemon ready'; kill -SEGV $$";
+        let script =
+            "setsid $W watch daemon & echo $! >daemon.pid; await 'daemon ready'; kill -SEGV $$";
         let container = spec.under_a_shell().start(script);
         container.wait_for("init exited 139");
-        container.exec_and_wait("kill -WINCH $(<pid)");
-        container.wait_for("daemon WINCH");
+        container.assert_untouched(&["daemon"]);
         assert_eq!(container.release().quietly().saw("daemon", &["WINCH"]).bytes("report"), None);
     }
 }
@@ -69,7 +69,7 @@ fn the_engines_command_lines_work() {
         jobinit("").named(name).run_words(&["--", "echo", "--", "-g"]).exited(0).printed("-- -g\n");
     }
     let infra = jobinit("-P").named("catatonit").start_words(&[""; 0]);
-    infra.wait_for_success("[ $(readlink /proc/1/cwd) = / ]");
+    infra.wait_for_init();
     infra.stop_when_ready(&[]).exited(0);
 }
 

@@ -40,7 +40,7 @@ fn an_orphan_or_an_older_child_does_not_pass_for_the_command() {
 #[test]
 fn it_needs_nothing_from_the_init_and_sees_a_zombie() {
     let container = running("", "exec $W watch job");
-    container.wait_for_success("[ $(readlink /proc/1/cwd) = / ]");
+    container.wait_for_init();
     container.signal("STOP");
     container.wait_for_success("grep -q 'State:.T' /proc/1/status");
     assert_passes(&container, "$JOBINIT --probe");
@@ -55,7 +55,7 @@ fn it_passes_with_the_init_bypassed_and_fails_with_no_command() {
         "$JOBINIT --probe --match 'watch job'",
     );
     let paused = jobinit("--pause").start_words(&[""; 0]);
-    paused.wait_for_success("[ $(readlink /proc/1/cwd) = / ]");
+    paused.wait_for_init();
     assert_fails(&paused, "$JOBINIT --probe", "no command");
     jobinit("--probe").run_words(&[]).exited(1).saying(&["no command"]);
 }

@@ -1,22 +1,11 @@
 //! Whom a stop may touch when jobinit is not PID 1.
 
-use crate::harness::{Container, jobinit};
+use crate::harness::{Container, ONCE, jobinit};
 
 const JOB: &str = "
     $W watch child & setsid $W watch daemon &
     setsid $W watch stubborn never & echo $! >stubborn.pid
     exec $W watch job";
-const ONCE: &[&str] = &["TERM", "done"];
-
-/// Outside the scope nobody gets even a KILL, which the last signal shows.
-#[track_caller]
-fn assert_untouched(container: &Container, names: &[&str]) {
-    for name in names {
-        container.exec_and_wait(&format!("kill -WINCH $(<{name}.pid)"));
-        container.wait_for(&format!("{name} WINCH"));
-        container.so_far().saw(name, &["WINCH"]);
-    }
-}
 
 fn stop(container: &Container, names: &[&str]) {
     for name in names {
@@ -33,7 +22,7 @@ fn under_another_process_the_scope_is_its_descendants() {
     let mut container = spec.under_a_shell().start(JOB);
     container.exec("echo $$ >exec.pid; exec $W watch exec");
     stop(&container, &["job", "child", "daemon", "stubborn", "neighbour", "exec"]);
-    assert_untouched(&container, &["neighbour", "exec"]);
+    container.assert_untouched(&["neighbour", "exec"]);
     assert_eq!(container.exec_and_wait("[ -e /proc/$(<stubborn.pid) ]").0, 1);
     container.release().saying(&["killed"]).saw("child", ONCE).saw("daemon", ONCE);
 }
@@ -47,7 +36,7 @@ fn a_descendant_in_a_strangers_group_is_signalled_by_itself() {
                      await release"#);
     let container = spec.start("exec $W watch job");
     stop(&container, &["job", "inherited", "stranger", "neighbour"]);
-    assert_untouched(&container, &["stranger", "neighbour"]);
+    container.assert_untouched(&["stranger", "neighbour"]);
     container.release().saw("inherited", ONCE);
 }
 
@@ -56,7 +45,7 @@ fn with_a_single_child_the_scope_is_the_command() {
     let script = "$W watch child & echo $! >child.pid; exec $W watch job";
     let container = jobinit("-c --linger 0").under_a_shell().start(script);
     stop(&container, &["job", "child"]);
-    assert_untouched(&container, &["child"]);
+    container.assert_untouched(&["child"]);
 }
 
 /// Starts jobinit as a runtime does in a shared namespace. Making a cgroup takes root, so the other
@@ -87,7 +76,7 @@ fn shared_namespace(others: &[&str]) -> Container {
 #[test]
 fn a_containers_first_process_in_a_shared_namespace_has_its_cgroup() {
     let pod = shared_namespace(&["1", "$(<older.pid)"]);
-    assert_untouched(&pod, &["older"]);
+    pod.assert_untouched(&["older"]);
     pod.so_far().saw("exec", ONCE).saw("daemon", ONCE);
 }
 
@@ -96,7 +85,7 @@ fn an_execd_jobinit_has_only_its_descendants() {
     // It is not its cgroup's oldest; or it is, but that cgroup is PID 1's.
     for others in [["1"], ["$(<older.pid)"]] {
         let pod = shared_namespace(&others);
-        assert_untouched(&pod, &["older", "exec"]);
+        pod.assert_untouched(&["older", "exec"]);
         pod.so_far().saw("daemon", ONCE);
     }
 }

@@ -67,7 +67,7 @@ fn orphans_are_reaped_as_pid_1_and_as_a_subreaper() {
 fn pause_reaps_and_exits_zero_on_term_or_int_alone() {
     for signal in ["TERM", "INT"] {
         let container = jobinit("-P").start_words(&[""; 0]);
-        container.wait_for_success("[ $(readlink /proc/1/cwd) = / ]");
+        container.wait_for_init();
         container.signal("HUP");
         container.exec_and_wait("sleep 0.1 & echo $! >orphan");
         container.wait_for_success("[ ! -e /proc/$(<orphan) ]");

@@ -5,9 +5,7 @@ use std::process::Stdio;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::harness::{eventually, jobinit};
-
-const ONCE: &[&str] = &["TERM", "done"];
+use crate::harness::{ONCE, eventually, jobinit};
 
 #[test]
 fn the_command_goes_first_and_then_everyone_else_gets_one_term() {

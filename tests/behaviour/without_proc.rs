@@ -1,8 +1,6 @@
 //! With no `/proc`, or another namespace's, the waves are plain signals.
 
-use crate::harness::{Spec, jobinit};
-
-const ONCE: &[&str] = &["TERM", "done"];
+use crate::harness::{ONCE, Spec, jobinit};
 
 fn blind(flags: &str) -> [Spec; 2] {
     let foreign = r#"unshare --pid --fork env --block-signal=TERM "$@" & await 'job ready'
@@ -52,7 +50,6 @@ fn outside_pid_1_only_the_commands_group_is_signalled() {
     let spec = spec.setup("$W watch neighbour & echo $! >neighbour.pid; await 'neighbour ready'");
     let container = spec.under_a_shell().start("$W watch child never & await 'child ready'");
     container.wait_for("init exited 0");
-    container.exec_and_wait("kill -WINCH $(<neighbour.pid)");
-    container.wait_for("neighbour WINCH");
+    container.assert_untouched(&["neighbour"]);
     container.release().saying(&["killed"]).saw("child", &["TERM"]).saw("neighbour", &["WINCH"]);
 }

@@ -220,6 +220,23 @@ impl Container {
         self.wait_until(script, |_| self.exec_and_wait(script).0 == 0);
     }
 
+    /// Waits until PID 1 is past its start, which it shows by leaving its folder.
+    #[track_caller]
+    pub fn wait_for_init(&self) {
+        self.wait_for_success("[ $(readlink /proc/1/cwd) = / ]");
+    }
+
+    /// These watchers, whose PIDs are in `NAME.pid`, have had no signal: not even a KILL, which a
+    /// last signal shows.
+    #[track_caller]
+    pub fn assert_untouched(&self, names: &[&str]) {
+        for name in names {
+            self.exec_and_wait(&format!("kill -WINCH $(<{name}.pid)"));
+            self.wait_for(&format!("{name} WINCH"));
+            self.so_far().saw(name, &["WINCH"]);
+        }
+    }
+
     /// Sends TERM once the watchers with these names are ready, and waits for the end.
     #[track_caller]
     pub fn stop_when_ready(self, names: &[&str]) -> Outcome {

@@ -22,6 +22,9 @@ use tempfile::TempDir;
 /// How long any one event may take. Tests that must end promptly set deadlines far beyond it.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
+/// What a watcher notes when it gets one TERM and finishes its clean-up.
+pub const ONCE: &[&str] = &["TERM", "done"];
+
 /// `idle` blocks until a signal comes, and leaves no child behind that a trap would wait for.
 const FUNCTIONS: &str = r#"
 note() { echo "$*" >>"$EVENTS"; }
