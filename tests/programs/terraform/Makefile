@@ -1,0 +1,6 @@
+# Needs tofu on PATH, and the provider's folder in PLUGINS.
+apply: .terraform
+	tofu apply -auto-approve -no-color -input=false
+
+.terraform:
+	tofu init -no-color -input=false -plugin-dir="$(PLUGINS)"
