@@ -15,19 +15,17 @@
     )
 )]
 
-mod install;
 pub mod launch;
 mod logging;
-mod probe;
 pub mod processes;
 mod report;
 pub mod settings;
-pub mod signal;
 pub mod stop;
 mod supervise;
 #[allow(unsafe_code)]
-mod sys;
+pub mod sys;
 mod text;
+mod tools;
 
 use std::ffi::CStr;
 use std::io::Write;
@@ -36,6 +34,7 @@ use std::os::unix::ffi::OsStrExt;
 use logging::say;
 use settings::{Name, Request};
 use stop::Scope;
+use tools::{install, probe};
 
 /// Runs jobinit with its whole `argv`, and returns its exit status.
 pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use std::time::Duration;
 
 use jobinit::settings::{self, Name, Request};
-use jobinit::signal::Signal;
+use jobinit::sys::Signal;
 use libfuzzer_sys::fuzz_target;
 
 type Words = Vec<Vec<u8>>;

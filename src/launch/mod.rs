@@ -15,9 +15,7 @@ use nix::unistd::{self, AccessFlags};
 use crate::logging::{say, write_line};
 use crate::report::termination_log::TerminationLog;
 use crate::settings::{Placement, Settings};
-use crate::signal::{Signal, SignalSet};
-use crate::stop::Pid;
-use crate::sys::{self, files::STDIN, process::exec, signals, strerror};
+use crate::sys::{self, Pid, Signal, SignalSet, files::STDIN, process::exec, signals, strerror};
 use crate::text::{Escaped, number};
 use formats::Format;
 

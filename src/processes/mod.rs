@@ -6,10 +6,9 @@ mod procfs;
 use nix::errno::Errno;
 use nix::unistd::getppid;
 
-use crate::signal::Signal;
-use crate::stop::{CROWD, Pid, Pids, Process, Scope, State, Stop, Stream, Table, is_shell};
+use crate::stop::{CROWD, Pids, Process, Scope, State, Stop, Stream, Table, is_shell};
 use crate::sys::process::own_pid;
-use crate::sys::{heap, now};
+use crate::sys::{Pid, Signal, heap, now};
 pub(crate) use procfs::Proc;
 
 /// A process that forks and ends between the listing and its turn would hide its child, so the

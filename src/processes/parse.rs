@@ -1,7 +1,7 @@
 //! The formats of `/proc`.
 
-use crate::signal::SignalSet;
-use crate::stop::{Pid, Process, ProcessName, State};
+use crate::stop::{Process, ProcessName, State};
+use crate::sys::{Pid, SignalSet};
 use crate::text::number;
 
 /// Reads `/proc/PID/stat`. The name can hold anything, so it ends at the last bracket.

@@ -9,8 +9,8 @@ use nix::sys::stat::Mode;
 use nix::unistd::read;
 
 use super::parse;
-use crate::stop::{Pid, Process, Stream};
-use crate::sys;
+use crate::stop::{Process, Stream};
+use crate::sys::{self, Pid};
 use crate::text::{Text, contains, number};
 
 const READ_ONLY: OFlag = OFlag::O_RDONLY.union(OFlag::O_CLOEXEC);

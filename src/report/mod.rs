@@ -5,8 +5,8 @@ pub mod termination_log;
 use std::time::Duration;
 
 use crate::logging::say;
-use crate::signal::Signal;
 use crate::stop::{CROWD, Deadline, NEVER, Phase, Process, State, Stop, Table};
+use crate::sys::Signal;
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
 use crate::text::{Escaped, Span, Text};

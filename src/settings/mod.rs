@@ -8,7 +8,7 @@ mod values;
 use std::ffi::{CStr, CString};
 use std::time::Duration;
 
-use crate::signal::{Rewrites, Signal};
+use crate::sys::Signal;
 use crate::text::Escaped;
 use command_line::CommandLine;
 pub use names::{Name, Placement, Plain};
@@ -21,6 +21,22 @@ pub enum TerminationLog {
     Default,
     At(CString),
     Nowhere,
+}
+
+/// What each received signal is forwarded as. `None` drops it.
+#[derive(Clone, Debug, Default)]
+pub struct Rewrites(Vec<(Signal, Option<Signal>)>);
+
+impl Rewrites {
+    pub fn set(&mut self, from: Signal, to: Option<Signal>) {
+        self.0.push((from, to));
+    }
+
+    /// The user's last rule for `signal`, if there is one.
+    pub fn rule(&self, signal: Signal) -> Option<Option<Signal>> {
+        let rule = self.0.iter().rfind(|(from, _)| *from == signal);
+        rule.map(|(_, to)| *to)
+    }
 }
 
 #[derive(Default)]

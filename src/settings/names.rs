@@ -5,7 +5,7 @@ use nix::errno::Errno;
 use super::Settings;
 use super::options::{self, Flag, switch, text};
 use super::values;
-use crate::signal::Signal;
+use crate::sys::Signal;
 use crate::text::{file_name, number};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use crate::signal::Signal;
+use nix::sys::signal::Signal as Standard;
+
 use crate::stop::NEVER;
+use crate::sys::signal::{RTMAX, RTMIN, Signal};
 use crate::text::number;
 
 pub type Parsed<T> = Result<T, &'static str>;
@@ -62,7 +64,25 @@ pub fn switch(text: &str) -> Parsed<bool> {
 }
 
 pub fn signal(text: &str) -> Parsed<Signal> {
-    Signal::parse(text).ok_or("a signal such as 15, TERM, SIGTERM or RTMIN+3, up to 64")
+    let number = small_number(text).or_else(|| named_signal(text));
+    number.and_then(Signal::new).ok_or("a signal such as 15, TERM, SIGTERM or RTMIN+3, up to 64")
+}
+
+fn small_number(digits: &str) -> Option<i32> {
+    number::<u8>(digits.as_bytes()).map(i32::from)
+}
+
+fn named_signal(text: &str) -> Option<i32> {
+    let upper = text.to_ascii_uppercase().replace(" +", "+").replace("+ ", "+");
+    let name = upper.strip_prefix("SIG").unwrap_or(&upper);
+    let real_time = match name.split_once(['+', '-']) {
+        Some(("RTMIN", offset)) if name.contains('+') => RTMIN + small_number(offset)?,
+        Some(("RTMAX", offset)) if name.contains('-') => RTMAX - small_number(offset)?,
+        None if name == "RTMIN" => RTMIN,
+        None if name == "RTMAX" => RTMAX,
+        _ => return Some(format!("SIG{name}").parse::<Standard>().ok()? as i32),
+    };
+    (real_time >= RTMIN).then_some(real_time)
 }
 
 /// A signal that jobinit can receive and pass on.

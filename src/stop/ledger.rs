@@ -5,8 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::table::{Birth, Pid, Pids, Process, Table};
-use crate::signal::Signal;
+use super::table::{Birth, Pids, Process, Table};
+use crate::sys::Pid;
+use crate::sys::Signal;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mark {

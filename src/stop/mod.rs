@@ -12,9 +12,9 @@ mod wave;
 
 use std::time::Duration;
 
-use crate::signal::Signal;
+use crate::sys::{Pid, Signal, Target};
 use sweep::{Order, Reach, Sweep};
-pub use table::{Birth, Pid, Pids, Process, ProcessName, State, Stream, Table, is_shell};
+pub use table::{Birth, Pids, Process, ProcessName, State, Stream, Table, is_shell};
 
 /// No limit, or a time that never comes.
 pub const NEVER: Duration = Duration::MAX;
@@ -43,13 +43,6 @@ pub enum Scope {
     Cgroup,
     Descendants,
     Command,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Target {
-    Process(Pid),
-    Group(Pid),
-    Everyone,
 }
 
 pub type Send<'a> = &'a mut dyn FnMut(Target, Signal);
@@ -354,15 +347,5 @@ impl Stop {
         };
         // A look that would run past the limit starts at the limit.
         if next.saturating_add(cost) >= limit { limit } else { next }
-    }
-}
-
-impl std::fmt::Display for Target {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Process(pid) => write!(out, "process {pid}"),
-            Self::Group(group) => write!(out, "group {group}"),
-            Self::Everyone => out.write_str("every process"),
-        }
     }
 }

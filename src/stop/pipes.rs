@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::table::{Pid, Pids, Process, Stream, Table};
+use super::table::{Pids, Process, Stream, Table};
+use crate::sys::Pid;
 
 /// The log relays. A signal to one would leave the job's clean-up writing to a broken pipe.
 pub fn relays(table: &Table, command: Option<Pid>) -> Pids {

@@ -7,7 +7,7 @@ use super::ledger::{Ledger, Mark};
 use super::table::{Pids, Process, State, Table};
 use super::wave::{Courier, Wave};
 use super::{Rules, Scope, Send, Target, Unseen, pipes};
-use crate::signal::Signal;
+use crate::sys::Signal;
 
 /// How far the waves have spread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::signal::{Signal, SignalSet};
+use crate::sys::{Pid, Signal, SignalSet};
 
-pub type Pid = i32;
 pub type Pids = BTreeSet<Pid>;
 
 /// Orders processes by age: the clock tick of the start, then the PID within one tick.

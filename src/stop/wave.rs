@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::ledger::{Ledger, Mark};
-use super::table::{Pid, Pids, Process, State, Stream, Table};
+use super::table::{Pids, Process, State, Stream, Table};
 use super::{Send, Target};
-use crate::signal::Signal;
+use crate::sys::Pid;
+use crate::sys::Signal;
 
 /// How long a group may take to come to rest before its members are signalled regardless.
 const PAUSE_PATIENCE: Duration = Duration::from_millis(200);

@@ -6,10 +6,10 @@ use nix::unistd;
 
 use crate::logging::{event, say};
 use crate::settings::Settings;
-use crate::signal::{Signal, SignalSet};
-use crate::stop::{Event, Pid, Target};
+use crate::stop::Event;
 use crate::sys::process::{Status, reap};
 use crate::sys::signals;
+use crate::sys::{Pid, Signal, SignalSet, Target};
 
 /// An endless stream of orphans must not keep a stop signal waiting.
 const MOST_REAPED_AT_ONCE: usize = 512;

@@ -11,13 +11,13 @@ use nix::errno::Errno;
 use nix::sys::prctl::set_child_subreaper;
 use nix::unistd::{chdir, getppid};
 
+use crate::launch;
 use crate::logging::{self, event};
 use crate::settings::{Placement, Settings, TerminationLog};
-use crate::signal::{Signal, SignalSet};
-use crate::stop::{Event, Scope, Target};
+use crate::stop::{Event, Scope};
 use crate::sys::signals::{self, Received};
-use crate::sys::{self, process::own_pid, strerror};
-use crate::{launch, probe};
+use crate::sys::{self, Signal, SignalSet, Target, process::own_pid, strerror};
+use crate::tools::probe;
 use children::Children;
 use stopping::Stopping;
 

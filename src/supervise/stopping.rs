@@ -13,11 +13,10 @@ use crate::logging::{event, say};
 use crate::processes::{self, Proc};
 use crate::report::{Report, termination_log::TerminationLog};
 use crate::settings::Settings;
-use crate::signal::Signal;
-use crate::stop::{CROWD, Event, NEVER, Phase, Rules, Scope, Stop, Table, Target, Unseen};
+use crate::stop::{CROWD, Event, NEVER, Phase, Rules, Scope, Stop, Table, Unseen};
 use crate::sys::process::{Status, own_pid};
 use crate::sys::signals::{self, Received};
-use crate::sys::{self, strerror};
+use crate::sys::{self, Signal, Target, strerror};
 use crate::text::joined;
 
 pub struct Stopping<'a> {

@@ -3,13 +3,18 @@
 pub mod files;
 pub mod heap;
 pub mod process;
+pub mod signal;
 pub mod signals;
+mod target;
 
 use std::ffi::CStr;
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::time::{ClockId, clock_gettime};
+
+pub use signal::{Signal, SignalSet};
+pub use target::{Pid, Target};
 
 /// The C library's text for an error, as other inits print it.
 pub fn strerror(error: Errno) -> &'static str {

@@ -9,9 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use nix::errno::Errno;
 use nix::unistd::ForkResult;
 
-use super::signals;
-use crate::signal::{Signal, SignalSet};
-use crate::stop::Pid;
+use super::{Pid, Signal, SignalSet, signals};
 
 /// How a process ended. nix's `waitpid` loses the status of one that a real-time signal ended.
 #[derive(Clone, Copy)]

@@ -8,8 +8,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::sys::time::TimeSpec;
 
-use crate::signal::{Signal, SignalSet};
-use crate::stop::{Pid, Target};
+use super::{Pid, Signal, SignalSet, Target};
 
 const KERNEL_SET_SIZE: usize = size_of::<u64>();
 /// Far enough, and it fits a 32-bit `time_t`.

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use jobinit::signal::{Signal, SignalSet};
-use jobinit::stop::Target::{Group, Process as One};
 use jobinit::stop::{
-    Event, NEVER, Phase, Pid, Process, ProcessName, Rules, Scope, State, Stop, Stream, Table,
-    Target, Unseen,
+    Event, NEVER, Phase, Process, ProcessName, Rules, Scope, State, Stop, Stream, Table, Unseen,
 };
+use jobinit::sys::Target::{Group, Process as One};
+use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
 const COMMAND: Pid = 10;
 const TERM: Signal = Signal::TERM;

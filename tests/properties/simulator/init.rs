@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::signal::Signal;
-use jobinit::stop::{Event, Phase, Scope, Stop, Table, Target, Unseen};
+use jobinit::stop::{Event, Phase, Scope, Stop, Table, Unseen};
+use jobinit::sys::{Signal, Target};
 
 use super::choices::Choices;
 use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Task};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::signal::{Signal, SignalSet};
-use jobinit::stop::{Pid, Process, ProcessName, State, Stream, Table, Target};
+use jobinit::stop::{Process, ProcessName, State, Stream, Table};
+use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
 use super::choices::Choices;
 use super::programs::{Program, Reaction, Role};

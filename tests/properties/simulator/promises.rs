@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::signal::Signal;
-use jobinit::stop::{Event, NEVER, Pid, Rules, Scope, Target};
+use jobinit::stop::{Event, NEVER, Rules, Scope};
+use jobinit::sys::{Pid, Signal, Target};
 
 use super::kernel::{COMMAND, Id, Kernel, Origin, Suspension, Task, is_request};
 use super::programs::{Reaction, Role};

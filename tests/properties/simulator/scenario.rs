@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use jobinit::signal::Signal;
-use jobinit::stop::{NEVER, Pid, Rules, Scope};
+use jobinit::stop::{NEVER, Rules, Scope};
+use jobinit::sys::{Pid, Signal};
 
 use super::choices::Choices;
 use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Suspension, Task};

@@ -5,8 +5,8 @@ use std::fmt;
 use nix::sys::signal::Signal as Standard;
 
 /// glibc's number, on every build: musl's own is 35, but the job was most likely built for glibc.
-const RTMIN: i32 = 34;
-const RTMAX: i32 = 64;
+pub const RTMIN: i32 = 34;
+pub const RTMAX: i32 = 64;
 
 /// A signal from 1 to 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,24 +37,6 @@ impl Signal {
 
     pub fn number(self) -> i32 {
         self.0.into()
-    }
-
-    /// Reads `15`, `term`, `SIGTERM`, `RTMIN+3` or `RTMAX-1`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let number = |digits: &str| crate::text::number::<u8>(digits.as_bytes()).map(i32::from);
-        if let Some(number) = number(text) {
-            return Self::new(number);
-        }
-        let upper = text.to_ascii_uppercase().replace(" +", "+").replace("+ ", "+");
-        let name = upper.strip_prefix("SIG").unwrap_or(&upper);
-        let real_time = match name.split_once(['+', '-']) {
-            Some(("RTMIN", offset)) if name.contains('+') => RTMIN + number(offset)?,
-            Some(("RTMAX", offset)) if name.contains('-') => RTMAX - number(offset)?,
-            None if name == "RTMIN" => RTMIN,
-            None if name == "RTMAX" => RTMAX,
-            _ => return Self::new(format!("SIG{name}").parse::<Standard>().ok()? as i32),
-        };
-        Self::new(real_time).filter(|_| real_time >= RTMIN)
     }
 }
 
@@ -88,21 +70,5 @@ impl SignalSet {
 
     pub fn contains(self, signal: Signal) -> bool {
         self.with(signal) == self
-    }
-}
-
-/// What each received signal is forwarded as. `None` drops it.
-#[derive(Clone, Debug, Default)]
-pub struct Rewrites(Vec<(Signal, Option<Signal>)>);
-
-impl Rewrites {
-    pub fn set(&mut self, from: Signal, to: Option<Signal>) {
-        self.0.push((from, to));
-    }
-
-    /// The user's last rule for `signal`, if there is one.
-    pub fn rule(&self, signal: Signal) -> Option<Option<Signal>> {
-        let rule = self.0.iter().rfind(|(from, _)| *from == signal);
-        rule.map(|(_, to)| *to)
     }
 }

@@ -6,8 +6,8 @@ use std::io::Read;
 
 use crate::processes::{self, Proc, parse};
 use crate::settings::Name;
-use crate::stop::{Pid, Pids, Process, State, is_shell};
-use crate::sys::{self, process::own_pid, strerror};
+use crate::stop::{Pids, Process, State, is_shell};
+use crate::sys::{self, Pid, process::own_pid, strerror};
 use crate::text::{Escaped, contains, file_name, number};
 
 /// Orphans become the init's children too, so the init publishes its command's PID: added to this,

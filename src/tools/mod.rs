@@ -1,0 +1,4 @@
+//! What the binary does when it is not the init.
+
+pub mod install;
+pub mod probe;
