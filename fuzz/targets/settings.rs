@@ -106,6 +106,7 @@ fn describe(settings: &settings::Settings) -> String {
         (
             (settings.single_child, settings.wait_for_all, settings.bypass, settings.verbose),
             (settings.grace, settings.linger, settings.stop_delay, settings.subreaper),
+            (settings.parents_first, settings.takes_image_stop_signal),
             (&settings.hold_while, &settings.pre_stop, &settings.termination_log),
             (settings.parent_death, signals.collect::<Vec<_>>(), remapped.collect::<Vec<_>>()),
         )

@@ -50,6 +50,9 @@ pub struct Settings {
     pub hold_while: Option<CString>,
     pub pre_stop: Option<CString>,
     pub wait_for_all: bool,
+    pub parents_first: bool,
+    /// In a Kubernetes pod with no `--stop-signal`, the image's `STOPSIGNAL` begins a stop too.
+    pub takes_image_stop_signal: bool,
     remapped: Vec<u8>,
     pub parent_death: Option<Signal>,
     pub termination_log: TerminationLog,
@@ -169,6 +172,8 @@ pub fn read<'a>(
             (long, _) => format!("--{long}: {why}"),
         })?;
     }
+    settings.takes_image_stop_signal = settings.stop_signals.is_empty()
+        && variable("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty());
     // The off switch must work when it is a bad variable that calls for it.
     if !settings.bypass {
         variables_read?;

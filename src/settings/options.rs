@@ -169,6 +169,14 @@ pub const ALL: &[Flag] = &[
         help: "Stay after the command's exit while any descendant lives",
         apply: |settings, value| switch(value).map(|on| settings.wait_for_all = on),
     },
+    Flag {
+        short: None,
+        long: "parents-first",
+        takes: Takes::Nothing,
+        variable: "JOBINIT_PARENTS_FIRST",
+        help: "Let a parent in the command's family stop its own children",
+        apply: |settings, value| switch(value).map(|on| settings.parents_first = on),
+    },
     REMAP_EXIT,
     PARENT_DEATH_SIGNAL,
     Flag {
