@@ -1,5 +1,6 @@
 //! What jobinit says of a stop, on stderr and in the termination log. None of it allocates.
 
+mod oom;
 pub mod termination_log;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ use crate::sys::Signal;
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
 use crate::text::{Escaped, Span, Text};
+use oom::OomKills;
 use termination_log::TerminationLog;
 
 /// A stop that lasts this long gets a first version, since the runtime's KILL may come any time.
@@ -20,6 +22,7 @@ type Names = Text<400>;
 
 pub struct Report {
     log: TerminationLog,
+    is_container_init: bool,
     started_at: Duration,
     stop_began: Option<Duration>,
     cause: Option<Received>,
@@ -37,9 +40,10 @@ struct Kill {
 }
 
 impl Report {
-    pub fn new(log: TerminationLog, started_at: Duration) -> Self {
+    pub fn new(log: TerminationLog, is_container_init: bool, started_at: Duration) -> Self {
         Self {
             log,
+            is_container_init,
             started_at,
             stop_began: None,
             cause: None,
@@ -103,7 +107,8 @@ impl Report {
         } else {
             awaited = names(table, stop, &|_| true);
         }
-        let (heading, took) = (self.heading(status, now), self.stop_took(now));
+        let oom_kills = self.oom_kills(status, now);
+        let (heading, took) = (self.heading(status, oom_kills.as_ref(), now), self.stop_took(now));
         self.log.write(format_args!(
             "{}\n{took} into the stop, still waiting for {}",
             heading.as_str(),
@@ -112,13 +117,22 @@ impl Report {
     }
 
     pub fn finish(&mut self, status: Status, now: Duration) {
-        if self.cause.is_some() || self.kill.is_some() || self.log.has_written() {
-            self.write_last_version(status, now);
+        let oom_kills = self.oom_kills(Some(status), now);
+        if let Some(oom_kills) = &oom_kills {
+            say!("{oom_kills}");
+        }
+        let is_eventful = self.cause.is_some() || self.kill.is_some() || oom_kills.is_some();
+        if is_eventful || self.log.has_written() {
+            self.write_last_version(status, oom_kills.as_ref(), now);
         }
     }
 
+    fn oom_kills(&self, status: Option<Status>, now: Duration) -> Option<OomKills> {
+        OomKills::find(self.is_container_init, status, now.saturating_sub(self.started_at))
+    }
+
     #[inline(never)]
-    fn write_last_version(&mut self, status: Status, now: Duration) {
+    fn write_last_version(&mut self, status: Status, oom_kills: Option<&OomKills>, now: Duration) {
         let mut killed = Text::<900>::new();
         if let Some(kill) = &self.kill {
             let (allowed, victims) = (Span(kill.deadline.allowed), kill.victims.as_str());
@@ -135,7 +149,7 @@ impl Report {
         }
         let ended =
             self.most_processes.saturating_sub(self.kill.as_ref().map_or(0, |kill| kill.count));
-        let (heading, took) = (self.heading(Some(status), now), self.stop_took(now));
+        let (heading, took) = (self.heading(Some(status), oom_kills, now), self.stop_took(now));
         let tally = match ended {
             0 => Text::<64>::of(format_args!("the stop took {took}")),
             1 => Text::of(format_args!("1 process ended in {took}")),
@@ -150,7 +164,12 @@ impl Report {
         ));
     }
 
-    fn heading(&self, status: Option<Status>, now: Duration) -> Text<192> {
+    fn heading(
+        &self,
+        status: Option<Status>,
+        oom_kills: Option<&OomKills>,
+        now: Duration,
+    ) -> Text<320> {
         let mut line = Text::new();
         match self.cause {
             Some(Received { signal, sender }) => {
@@ -172,6 +191,9 @@ impl Report {
         }
         if self.lacks_permission {
             line.add(format_args!("; some signals were refused (no CAP_KILL)"));
+        }
+        if let Some(oom_kills) = oom_kills {
+            line.add(format_args!("\n{oom_kills}"));
         }
         line
     }

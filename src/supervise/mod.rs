@@ -1,6 +1,7 @@
 //! The loops: wait for a signal, reap, ask the stop rules, act.
 
 mod children;
+mod hold_path;
 mod stopping;
 
 use std::ffi::{CStr, CString};

@@ -1,12 +1,12 @@
 //! The loop of an init that follows the stop rules.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::unistd::{AccessFlags, access};
 
 use super::children::Children;
+use super::hold_path::HoldPath;
 use super::{forward, next_signal};
 use crate::launch;
 use crate::logging::{event, say};
@@ -26,7 +26,7 @@ pub struct Stopping<'a> {
     report: Report,
     cgroup: &'a [u8],
     folder: &'a CStr,
-    hold_path: Option<CString>,
+    hold_path: Option<HoldPath>,
     hook_script: Option<&'a CStr>,
     logged_phase: Phase,
     /// Why `/proc` last could not be read.
@@ -61,10 +61,14 @@ impl<'a> Stopping<'a> {
             settings,
             children,
             stop: Stop::new(rules),
-            report: Report::new(TerminationLog::new(settings, folder), now),
+            report: Report::new(
+                TerminationLog::new(settings, folder),
+                scope != Scope::Descendants,
+                now,
+            ),
             cgroup,
             folder,
-            hold_path: settings.hold_while.as_ref().map(|path| joined(folder, path)),
+            hold_path: settings.hold_while.as_ref().map(|path| HoldPath::new(joined(folder, path))),
             hook_script: settings.pre_stop.as_deref(),
             logged_phase: Phase::Running,
             blindness: None,
@@ -159,7 +163,7 @@ impl<'a> Stopping<'a> {
                 }
             }
         }
-        if self.hold_path.take_if(|path| access(&**path, AccessFlags::F_OK).is_err()).is_some() {
+        if self.hold_path.take_if(|path| !path.holds()).is_some() {
             self.stop.handle(Event::HoldPathGone, now);
         }
         self.stop.handle(Event::TimePassed, now);

@@ -42,6 +42,24 @@ fn a_path_in_the_starting_folder_holds_the_stop_while_it_exists() {
 }
 
 #[test]
+fn a_path_that_cannot_be_seen_holds_the_stop_until_it_is_known_to_be_gone() {
+    let spec = jobinit("--hold-while run/busy").file("run/busy", "", 0o644).setup("chmod 0 run");
+    let without_privilege = "setpriv --bounding-set -all --inh-caps -all env --block-signal=TERM";
+    let container = held(spec.launcher(&format!(r#"exec {without_privilege} "$@""#)));
+    container.wait_until("the warning", |so_far| !so_far.said().is_empty());
+    assert_still_held(&container);
+    container.wait_for_success("rm -r run");
+    container.finish().exited(7).saying(&["run/busy", "Permission denied", "it holds the stop"]);
+}
+
+#[test]
+fn a_path_that_no_file_can_have_does_not_hold_the_stop() {
+    let spec = jobinit("--hold-while").flag("x".repeat(300));
+    held(spec).finish().exited(7).saying(&["cannot tell", "the stop goes on"]);
+    held(jobinit("--hold-while events/busy")).finish().exited(7).quietly();
+}
+
+#[test]
 fn the_hook_runs_in_the_starting_folder_with_clean_signals_and_without_the_jobs_input() {
     let hook = "cat; grep SigBlk /proc/self/status >mask; sleep 0.1; note hook finished";
     let outcome = held(with_hook("", hook)).finish();

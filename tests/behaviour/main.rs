@@ -12,6 +12,7 @@ mod gitlab;
 mod holds;
 mod install;
 mod names;
+mod oom;
 mod peers;
 mod pipes;
 mod probe;
