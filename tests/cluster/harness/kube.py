@@ -102,6 +102,9 @@ class Namespace:
         (folder / "kubeconfig").write_text(yaml.safe_dump(config))
         self.env = os.environ | {"KUBECONFIG": str(folder / "kubeconfig")}
         request("POST", "namespaces", {"metadata": {"name": name}}).read()
+        # No pod is admitted without the first, and none starts without the second.
+        for kind in ("serviceaccounts", "configmaps"):
+            until(lambda kind=kind: json.load(request("GET", f"{self.path}/{kind}"))["items"], f"the default {kind}")
         changes = request("GET", f"{self.path}/pods?watch=1&resourceVersion=0")
         threading.Thread(target=self._follow, args=[changes], daemon=True).start()
 
@@ -126,6 +129,14 @@ class Namespace:
 
     def apply(self, manifest):
         self.kubectl("create", "--validate=strict", "-f", "-", stdin=json.dumps(manifest))
+
+    def env_of(self, account):
+        """An environment in which kubectl acts as one of this namespace's service accounts."""
+        config = yaml.safe_load(Path(self.env["KUBECONFIG"]).read_text())
+        config["users"][0]["user"]["token"] = self.kubectl("create", "token", account).strip()
+        path = Path(f"{self.env['KUBECONFIG']}-{account}")
+        path.write_text(yaml.safe_dump(config))
+        return self.env | {"KUBECONFIG": str(path)}
 
     def kubectl(self, *arguments, stdin=""):
         return run("kubectl", *arguments, stdin=stdin, env=self.env)
