@@ -64,35 +64,42 @@ debian_mirror() {
         grep -E '/debian/?$|/debian\.list/?$' | sed -n 1p
 }
 
+# debian_download FOLDER SUITE DEBIAN_ARCH PACKAGE: leaves the .deb in FOLDER. PACKAGE may be an apt pattern.
 # Private lists let apt fetch another release and architecture without root, and check signatures.
-download_musl() {
-    local folder=$1 apt=$1/apt keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror musl
+debian_download() {
+    local folder=$1 suite=$2 architecture=$3 package=$4
+    local apt=$folder/apt keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror
     command -v apt-get >/dev/null ||
-        die "apt-get is missing: musl comes from Debian, so build on Debian or Ubuntu, or in a container"
+        die "apt-get is missing: $package comes from Debian, so build on Debian or Ubuntu, or in a container"
     [[ -e $keyring ]] || die "$keyring is missing: apt-get install debian-archive-keyring"
     mirror=${DEBIAN_MIRROR:-$(debian_mirror)} ||
         die "apt's sources name no Debian mirror; set DEBIAN_MIRROR to the URL of one"
 
     mkdir -p "$apt/lists/partial" "$apt/empty"
-    echo "deb [signed-by=$keyring target=Packages] $mirror $debian_suite main" >"$apt/sources.list"
+    echo "deb [signed-by=$keyring target=Packages] $mirror $suite main" >"$apt/sources.list"
     local options=(
         -qq -o Acquire::Retries=3 -o "APT::Sandbox::User=$(id -un)"
-        -o "APT::Architecture=$debian_arch" -o "APT::Architectures=$debian_arch"
+        -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
         -o "Dir::Etc::SourceList=$apt/sources.list" -o "Dir::Etc::SourceParts=$apt/empty"
         -o "Dir::State::Lists=$apt/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$apt"
     )
     # The machine's hooks would act on its own package cache.
     printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success >"$apt/no-hooks.conf"
     apt-get -c "$apt/no-hooks.conf" "${options[@]}" --error-on=any update
-    (cd "$apt" && apt-get "${options[@]}" download musl-dev)
+    (cd "$folder" && apt-get "${options[@]}" download "$package")
+    rm -r "$apt"
+}
 
-    dpkg-deb --extract "$apt"/musl-dev_*.deb "$apt/files"
-    dpkg-deb --field "$apt"/musl-dev_*.deb Version >"$folder/version"
+download_musl() {
+    local folder=$1 musl
+    debian_download "$folder" "$debian_suite" "$debian_arch" musl-dev
+    dpkg-deb --extract "$folder"/*.deb "$folder/files"
+    dpkg-deb --field "$folder"/*.deb Version >"$folder/version"
     musl=$folder/$(<"$folder/version")
     mkdir -p "$musl/lib"
-    cp "$apt"/files/usr/lib/*-linux-musl*/{crt1.o,libc.a} "$musl/lib"
-    cp "$apt/files/usr/share/doc/musl-dev/copyright" "$musl"
+    cp "$folder"/files/usr/lib/*-linux-musl*/{crt1.o,libc.a} "$musl/lib"
+    cp "$folder/files/usr/share/doc/musl-dev/copyright" "$musl"
     # The standard library asks for an unwinder, but a build that aborts on panic calls none.
     printf '!<arch>\n' >"$musl/lib/libunwind.a"
-    rm -r "$apt"
+    rm -r "$folder/files" "$folder"/*.deb
 }
