@@ -116,7 +116,7 @@ const LICENCE: Flag = Flag {
 };
 
 const TINI: Name = Name {
-    files: &["tini", "tini-static", "docker-init"],
+    files: &["tini", "tini-static"],
     flags: &[
         Flag {
             short: Some('s'),
@@ -156,6 +156,21 @@ const TINI: Name = Name {
     ..JOBINIT
 };
 
+/// `docker info` shows the second part of this line, if that is `git.` and a word with no dot.
+const DOCKER_INIT: Name = Name {
+    files: &["docker-init"],
+    version: concat!(
+        "tini version 0.19.0 - git.jobinit-",
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        "_",
+        env!("CARGO_PKG_VERSION_MINOR"),
+        "_",
+        env!("CARGO_PKG_VERSION_PATCH"),
+        " - "
+    ),
+    ..TINI
+};
+
 const CATATONIT: Name = Name {
     files: &["catatonit", "podman-init"],
     flags: &[GROUP, Flag { long: "", ..options::PAUSE }, Flag { short: Some('L'), ..LICENCE }],
@@ -169,7 +184,7 @@ const CATATONIT: Name = Name {
 };
 
 impl Name {
-    pub const ALL: &[Name] = &[JOBINIT, DUMB_INIT, TINI, CATATONIT];
+    pub const ALL: &[Name] = &[JOBINIT, DUMB_INIT, TINI, DOCKER_INIT, CATATONIT];
     pub const OWN: &Name = &JOBINIT;
 
     pub fn file(&self) -> &'static str {

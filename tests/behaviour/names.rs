@@ -49,10 +49,11 @@ fn dumb_inits_line_for_a_failed_start_comes_before_the_diagnosis() {
 #[test]
 fn the_version_lines_begin_as_the_tools_do_and_name_jobinit() {
     let own = format!(" - jobinit {}\n", env!("CARGO_PKG_VERSION"));
-    jobinit("--version")
-        .named("docker-init")
-        .run_words(&[])
-        .printed(&format!("tini version 0.19.0{own}"));
+    let for_docker = format!(" - git.jobinit-{}", env!("CARGO_PKG_VERSION").replace('.', "_"));
+    for (name, middle) in [("tini", ""), ("docker-init", &for_docker)] {
+        let outcome = jobinit("--version").named(name).run_words(&[]);
+        outcome.printed(&format!("tini version 0.19.0{middle}{own}"));
+    }
     jobinit("-V")
         .named("catatonit")
         .run_words(&[])
