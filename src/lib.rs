@@ -51,7 +51,9 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
         Ok(Request::Run(settings, command)) if settings.bypass => {
             launch::in_place(&settings, &command, inherited_mask)
         }
-        Ok(Request::Run(settings, command)) => supervise::run(&settings, &command, scope, &cgroup),
+        Ok(Request::Run(settings, command)) => {
+            supervise::run(&settings, &command, inherited_mask, scope, &cgroup)
+        }
         Ok(Request::Pause(settings)) => supervise::pause(&settings),
         Ok(Request::Install(path)) => exit_status(install::install(&path), name.refusal_status),
         Ok(Request::Probe(texts)) => {

@@ -24,7 +24,11 @@ const DEFAULT_PATH: &[u8] = b"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:
 
 /// Returns once the command has its group and has called exec, so that no signal can miss it. If
 /// the exec fails, the child says why and ends with the status for that.
-pub(crate) fn start(settings: &Settings, command: &[&CStr]) -> Result<Pid, Errno> {
+pub(crate) fn start(
+    settings: &Settings,
+    command: &[&CStr],
+    inherited_mask: SignalSet,
+) -> Result<Pid, Errno> {
     if settings.has_own_session() {
         hand_over_terminal();
     }
@@ -43,9 +47,10 @@ pub(crate) fn start(settings: &Settings, command: &[&CStr]) -> Result<Pid, Errno
         if passes_sockets_on && let Ok(pid) = CString::new(unistd::getpid().to_string()) {
             sys::process::set_variable(c"LISTEN_PID", &pid);
         }
-        if !settings.plain.is_some_and(|plain| plain.keeps_ignored_signals) {
-            Signal::all().for_each(signals::reset_to_default);
+        if let Some(added) = settings.plain.and_then(|plain| plain.adds_to_mask) {
+            return in_place(settings, command, SignalSet(inherited_mask.0 | added.0));
         }
+        Signal::all().for_each(signals::reset_to_default);
         in_place(settings, command, SignalSet::EMPTY)
     })
 }
@@ -93,6 +98,10 @@ pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
         // The job's input is not the hook's to read.
         let _ = unistd::close(libc::STDIN_FILENO);
         let _stdin = open(c"/dev/null", OFlag::O_RDONLY, Mode::empty());
+        // The sockets went to the command, and jobinit has closed its own.
+        [c"LISTEN_PID", c"LISTEN_FDS", c"LISTEN_FDNAMES"]
+            .into_iter()
+            .for_each(sys::process::remove_variable);
         if let Err(error) = unistd::chdir(folder) {
             say!(
                 "the pre-stop hook runs in /, not in {}: {}",

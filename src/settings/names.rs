@@ -5,7 +5,7 @@ use nix::errno::Errno;
 use super::Settings;
 use super::options::{self, Flag, switch, text};
 use super::values;
-use crate::sys::Signal;
+use crate::sys::{Signal, SignalSet};
 use crate::text::{file_name, number};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,8 +47,8 @@ pub struct Name {
 #[derive(Clone, Copy)]
 pub struct Plain {
     pub terminates_group_at_exit: bool,
-    /// The command inherits ignored signals, as under nohup.
-    pub keeps_ignored_signals: bool,
+    /// If set, the command inherits the blocked and the ignored signals, and has these blocked too.
+    pub adds_to_mask: Option<SignalSet>,
 }
 
 const JOBINIT: Name = Name {
@@ -95,7 +95,7 @@ const DUMB_INIT: Name = Name {
     refusal_status: 1,
     failed_start_status: |_| 2,
     failed_start_prefix: Some("[dumb-init]"),
-    plain: Some(Plain { terminates_group_at_exit: true, keeps_ignored_signals: false }),
+    plain: Some(Plain { terminates_group_at_exit: true, adds_to_mask: None }),
     ..JOBINIT
 };
 
@@ -152,7 +152,7 @@ const TINI: Name = Name {
         Errno::EACCES => 126,
         _ => 1,
     },
-    plain: Some(Plain { terminates_group_at_exit: false, keeps_ignored_signals: true }),
+    plain: Some(Plain { terminates_group_at_exit: false, adds_to_mask: Some(SignalSet::EMPTY) }),
     ..JOBINIT
 };
 
@@ -180,6 +180,10 @@ const CATATONIT: Name = Name {
     help_on_stderr: true,
     dropped: &[Signal::TSTP, Signal::TTIN, Signal::TTOU],
     failed_start_status: |_| 1,
+    plain: Some(Plain {
+        terminates_group_at_exit: false,
+        adds_to_mask: Some(SignalSet::of(Signal::TSTP).with(Signal::TTIN).with(Signal::TTOU)),
+    }),
     ..TINI
 };
 

@@ -23,10 +23,16 @@ use children::Children;
 use stopping::Stopping;
 
 /// Runs the command to the end of its stop, and returns the exit status.
-pub fn run(settings: &Settings, command: &[&CStr], scope: Scope, cgroup: &[u8]) -> i32 {
+pub fn run(
+    settings: &Settings,
+    command: &[&CStr],
+    inherited_mask: SignalSet,
+    scope: Scope,
+    cgroup: &[u8],
+) -> i32 {
     prepare(settings);
     let folder = starting_folder(settings);
-    let mut children = match launch::start(settings, command) {
+    let mut children = match launch::start(settings, command, inherited_mask) {
         Ok(pid) => Children::new(settings, pid),
         Err(error) => {
             let reason = format!("cannot create a process: {}", strerror(error));

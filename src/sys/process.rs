@@ -97,6 +97,11 @@ pub fn set_variable(name: &CStr, value: &CStr) {
     unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) };
 }
 
+pub fn remove_variable(name: &CStr) {
+    // SAFETY: the name is NUL-terminated, and no other thread reads the environment.
+    unsafe { libc::unsetenv(name.as_ptr()) };
+}
+
 /// Reaps one child that has ended. Fails with ECHILD if there are no children at all.
 pub fn reap() -> Result<Option<(Pid, Status)>, Errno> {
     let mut status = 0;

@@ -71,6 +71,13 @@ fn the_hook_runs_in_the_starting_folder_with_clean_signals_and_without_the_jobs_
 }
 
 #[test]
+fn the_hook_is_not_told_of_the_commands_sockets() {
+    let spec = with_hook("", "note hook sees $LISTEN_PID $LISTEN_FDS $LISTEN_FDNAMES $OTHER");
+    let spec = spec.env("LISTEN_PID", "1").env("LISTEN_FDS", "1").env("LISTEN_FDNAMES", "web");
+    held(spec.env("OTHER", "only this")).finish().saw("hook", &["sees only this"]);
+}
+
+#[test]
 fn the_holds_run_side_by_side_and_the_last_one_counts() {
     let container = held(
         with_hook("--hold-while busy --stop-delay 1ms", "note hook ran").file("busy", "", 0o644),

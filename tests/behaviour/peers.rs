@@ -142,6 +142,23 @@ fn being_a_subreaper_and_passing_on_ignored_signals_agree() {
 
 #[test]
 #[ignore = "needs Debian's dumb-init, tini and catatonit"]
+fn the_commands_blocked_and_ignored_signals_agree() {
+    let inherited = "--block-signal=USR1,TERM,SEGV,40 --ignore-signal=HUP,PIPE,TTIN";
+    for (name, inherited) in PEERS.into_iter().flat_map(|name| [(name, ""), (name, inherited)]) {
+        let seen = compare(name, "", |spec| {
+            let spec = spec.launcher(&format!(r#"env {inherited} "$@"; exit"#));
+            let outcome =
+                spec.run_words(&["--", "grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]);
+            // Test runners differ in whether they leave the C library's 32 and 33 ignored.
+            let mask = |line: &str| u64::from_str_radix(&line[8..], 16).unwrap() & !(3 << 31);
+            outcome.stdout.lines().map(mask).collect::<Vec<_>>()
+        });
+        assert_eq!(seen.len(), 2);
+    }
+}
+
+#[test]
+#[ignore = "needs Debian's dumb-init, tini and catatonit"]
 fn dumb_inits_job_control_agrees() {
     for (flags, signal) in
         [("", "TSTP"), ("", "TTIN"), ("", "TTOU"), ("-c", "TSTP"), ("-r 20:1", "TSTP")]

@@ -12,9 +12,12 @@ fn the_command_gets_a_session_unless_it_is_a_single_child() {
 
 #[test]
 fn the_command_starts_with_no_signal_blocked_or_ignored() {
-    let spec = jobinit("").launcher(r#"exec env --ignore-signal --block-signal "$@""#);
-    let outcome = spec.run_words(&["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]);
-    outcome.exited(0).printed("SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
+    for name in ["jobinit", "tini", "catatonit"] {
+        let spec =
+            jobinit("").named(name).launcher(r#"exec env --ignore-signal --block-signal "$@""#);
+        let outcome = spec.run_words(&["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]);
+        outcome.exited(0).printed("SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
+    }
 }
 
 #[test]
