@@ -54,7 +54,10 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
         Ok(Request::Run(settings, command)) => {
             supervise::run(&settings, &command, inherited_mask, scope, &cgroup)
         }
-        Ok(Request::Pause(settings)) => supervise::pause(&settings),
+        Ok(Request::Pause(settings)) => {
+            probe::publish_command(probe::NO_COMMAND);
+            supervise::pause(&settings)
+        }
         Ok(Request::Install(path)) => exit_status(install::install(&path), name.refusal_status),
         Ok(Request::Probe(texts)) => {
             sys::signals::set_mask(inherited_mask);

@@ -110,12 +110,9 @@ pub fn reap() -> Result<Option<(Pid, Status)>, Errno> {
     Ok((pid > 0).then_some((pid, Status(status))))
 }
 
-/// Sets the soft limit on file locks, which no kernel since 2.4 enforces.
-pub fn set_lock_limit(soft: u32) {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+/// Sets the limit on file locks, which no kernel since 2.4 enforces.
+pub fn set_lock_limit(locks: u32) -> Result<(), Errno> {
+    let limit = libc::rlimit { rlim_cur: locks.into(), rlim_max: locks.into() };
     // SAFETY: `limit` is a live rlimit.
-    unsafe { libc::getrlimit(libc::RLIMIT_LOCKS, &raw mut limit) };
-    limit.rlim_cur = soft.into();
-    // SAFETY: as above. If the read failed, the kernel refuses soft > hard and nothing changes.
-    unsafe { libc::setrlimit(libc::RLIMIT_LOCKS, &raw const limit) };
+    Errno::result(unsafe { libc::setrlimit(libc::RLIMIT_LOCKS, &raw const limit) }).map(drop)
 }

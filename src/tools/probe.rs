@@ -1,27 +1,42 @@
 //! `--probe`. It only reads `/proc`, and asks nothing of the init.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::Read;
+
+use nix::sys::prctl::set_name;
+use nix::unistd::getppid;
 
 use crate::processes::{self, Proc, parse};
 use crate::settings::Name;
 use crate::stop::{Pids, Process, State, is_shell};
-use crate::sys::{self, Pid, process::own_pid, strerror};
-use crate::text::{Escaped, contains, file_name, number};
+use crate::sys::process::{own_pid, set_lock_limit};
+use crate::sys::{Pid, strerror};
+use crate::text::{Escaped, Text, contains, file_name, number};
 
 /// Orphans become the init's children too, so the init publishes its command's PID: added to this,
 /// as its limit on file locks. Nothing enforces that limit, and any uid can read it in `/proc`.
 const PUBLISHED_BASE: u32 = 1_000_000_000;
 const LARGEST_PID: u32 = 1 << 22;
+/// Where that limit cannot be set (a lower hard limit, gVisor), the init's name is this and the PID.
+const PUBLISHED_PREFIX: &str = "jobinit:";
+pub const NO_COMMAND: Pid = 0;
 
 pub fn publish_command(pid: Pid) {
-    sys::process::set_lock_limit(PUBLISHED_BASE.saturating_add_signed(pid));
+    // A probe asks only the container's first process, whose parent is outside.
+    if set_lock_limit(PUBLISHED_BASE.saturating_add_signed(pid)).is_err() && getppid().as_raw() == 0
+    {
+        let name = Text::<16>::of(format_args!("{PUBLISHED_PREFIX}{pid}\0"));
+        let _ = CStr::from_bytes_with_nul(name.as_bytes()).map(set_name);
+    }
 }
 
-fn published_command(proc: &Proc, init: Pid) -> Option<Pid> {
+fn published_command(proc: &Proc, init: &Process) -> Option<Pid> {
+    if let Some(pid) = init.name.as_bytes().strip_prefix(PUBLISHED_PREFIX.as_bytes()) {
+        return number(pid);
+    }
     let mut buffer = [0; 2048];
-    let limits = parse::value(proc.read(init, "limits", &mut buffer).ok()?, "Max file locks")?;
+    let limits = parse::value(proc.read(init.pid, "limits", &mut buffer).ok()?, "Max file locks")?;
     let soft: u32 = number(limits.split(|&byte| byte == b' ').next()?)?;
     soft.checked_sub(PUBLISHED_BASE).filter(|&pid| pid <= LARGEST_PID).map(|pid| pid as Pid)
 }
@@ -56,7 +71,12 @@ fn first_process(proc: &Proc) -> Option<Process> {
 }
 
 fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
-    if let Some(pid) = published_command(proc, init.pid) {
+    let name = init.name.as_bytes();
+    let runs_none = || format!("the init {} (pid {}) runs no command", Escaped(name), init.pid);
+    if let Some(pid) = published_command(proc, init) {
+        if pid == NO_COMMAND {
+            return Err(runs_none());
+        }
         return match proc.process(pid) {
             Ok(Some(command)) if command.state == State::Ended => {
                 Err(format!("the command (pid {pid}) is a zombie"))
@@ -66,7 +86,6 @@ fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
             Err(error) => Err(format!("cannot read the command (pid {pid}): {}", strerror(error))),
         };
     }
-    let name = init.name.as_bytes();
     let is_an_init =
         Name::ALL.iter().flat_map(|known| known.files).any(|file| file.as_bytes() == name);
     if !is_an_init && init.pid != own_pid() {
@@ -75,7 +94,7 @@ fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
     }
     let children = processes::living(proc).unwrap_or_default().into_iter();
     let oldest = children.filter(|child| child.parent == init.pid).min_by_key(Process::birth);
-    oldest.ok_or_else(|| format!("the init {} (pid {}) runs no command", Escaped(name), init.pid))
+    oldest.ok_or_else(runs_none)
 }
 
 fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> bool {

@@ -38,6 +38,21 @@ fn an_orphan_or_an_older_child_does_not_pass_for_the_command() {
 }
 
 #[test]
+fn the_command_is_known_under_a_hard_limit_on_file_locks() {
+    for limit in [0, 1024] {
+        let launcher = format!(r#"ulimit -x {limit}; exec setpriv --bounding-set -all "$@""#);
+        let spec = jobinit("--wait-for-all").launcher(&launcher);
+        let container = spec.start("echo $$ >pid; $W watch job & await end");
+        container.wait_for("job ready");
+        container.wait_for_init();
+        assert_passes(&container, "$JOBINIT --probe && grep -qx jobinit:$(<pid) /proc/1/comm");
+        container.note("end");
+        container.wait_for_success("[ ! -e /proc/$(<pid) ]");
+        assert_fails(&container, "$JOBINIT --probe", "has ended");
+    }
+}
+
+#[test]
 fn it_needs_nothing_from_the_init_and_sees_a_zombie() {
     let container = running("", "exec $W watch job");
     container.wait_for_init();
@@ -54,7 +69,7 @@ fn it_passes_with_the_init_bypassed_and_fails_with_no_command() {
         &running("--bypass", "exec $W watch job"),
         "$JOBINIT --probe --match 'watch job'",
     );
-    let paused = jobinit("--pause").start_words(&[""; 0]);
+    let paused = jobinit("--pause").setup("sleep 1000 &").start_words(&[""; 0]);
     paused.wait_for_init();
     assert_fails(&paused, "$JOBINIT --probe", "no command");
     jobinit("--probe").run_words(&[]).exited(1).saying(&["no command"]);
