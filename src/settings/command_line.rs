@@ -44,14 +44,14 @@ pub fn definition(name: &Name) -> Command {
 fn argument(flag: &Flag) -> Arg {
     let long = Some(flag.long).filter(|long| !long.is_empty());
     let argument = Arg::new(flag.help).short(flag.short).long(long).help(description(flag));
-    let (value_name, action) = match flag.takes {
+    let action = match flag.takes {
         Takes::Nothing => return argument.action(ArgAction::SetTrue),
-        Takes::One(name) => (name, ArgAction::Set),
-        Takes::List(name) | Takes::Texts(name) => (name, ArgAction::Append),
+        Takes::One(_) | Takes::Script => ArgAction::Set,
+        Takes::List(_) | Takes::Texts(_) => ArgAction::Append,
     };
     // With hyphens allowed, `--grace -1` is refused as a bad duration, not as an unknown flag.
     argument
-        .value_name(value_name)
+        .value_name(flag.takes.value_name())
         .action(action)
         .value_parser(value_parser!(OsString))
         .allow_hyphen_values(true)
@@ -75,10 +75,7 @@ fn help(name: &Name) -> String {
     for flag in name.flags {
         let mut forms = Vec::from_iter(flag.short.map(|short| format!("-{short}")));
         forms.extend((!flag.long.is_empty()).then(|| format!("--{}", flag.long)));
-        let value = match flag.takes {
-            Takes::Nothing => String::new(),
-            Takes::One(value) | Takes::List(value) | Takes::Texts(value) => format!(" {value}"),
-        };
+        let value = flag.takes.value_name().map_or(String::new(), |name| format!(" {name}"));
         text += &format!("  {}{value}\n      {}\n", forms.join(", "), description(flag));
     }
     text + "  -h, --help\n      Print help\n  -V, --version\n      Print version\n"

@@ -155,7 +155,8 @@ pub fn read<'a>(
         settings.subreaper = true;
         for option in options::ALL.iter().filter(|option| !option.variable.is_empty()) {
             let is_overridden = flags.iter().any(|(flag, _)| flag.variable == option.variable);
-            let value = variable(option.variable).filter(|value| !value.trim_ascii().is_empty());
+            let value =
+                variable(option.variable).filter(|value| !option.takes.trim(value).is_empty());
             if let Some(value) = value.filter(|_| !is_overridden) {
                 let outcome = apply(&mut settings, option, &value);
                 variables_read = variables_read
@@ -183,9 +184,8 @@ pub fn read<'a>(
 
 fn apply(settings: &mut Settings, flag: &Flag, value: &[u8]) -> Result<(), String> {
     let is_list = matches!(flag.takes, Takes::List(_));
-    value.split(|&byte| is_list && byte == b',').try_for_each(|item| {
-        let item = if matches!(flag.takes, Takes::Texts(_)) { item } else { item.trim_ascii() };
-        (flag.apply)(settings, item)
+    flag.takes.trim(value).split(|&byte| is_list && byte == b',').try_for_each(|item| {
+        (flag.apply)(settings, flag.takes.trim(item))
             .map_err(|expected| format!("bad value \"{}\": expected {expected}", Escaped(value)))
     })
 }

@@ -12,10 +12,30 @@ pub type Apply = fn(&mut Settings, &[u8]) -> Parsed<()>;
 pub enum Takes {
     Nothing,
     One(&'static str),
+    /// Its quotes are its own.
+    Script,
     /// Repeatable, and split at commas.
     List(&'static str),
     /// Repeatable, and kept as typed.
     Texts(&'static str),
+}
+
+impl Takes {
+    pub fn value_name(self) -> Option<&'static str> {
+        match self {
+            Self::Nothing => None,
+            Self::Script => Some("SCRIPT"),
+            Self::One(name) | Self::List(name) | Self::Texts(name) => Some(name),
+        }
+    }
+
+    pub fn trim(self, value: &[u8]) -> &[u8] {
+        match self {
+            Self::Texts(_) => value,
+            Self::Script => value.trim_ascii(),
+            _ => values::bare(value),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -156,7 +176,7 @@ pub const ALL: &[Flag] = &[
     Flag {
         short: None,
         long: "pre-stop",
-        takes: Takes::One("SCRIPT"),
+        takes: Takes::Script,
         variable: "JOBINIT_PRE_STOP",
         help: "Run SCRIPT through /bin/sh -c, and hold the stop until it ends",
         apply: |settings, value| string(value).map(|script| settings.pre_stop = Some(script)),

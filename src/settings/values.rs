@@ -11,16 +11,45 @@ use crate::text::number;
 pub type Parsed<T> = Result<T, &'static str>;
 
 const SECOND: u64 = 1_000_000_000;
-/// In the order they must come in.
-const UNITS: [(&str, u64); 4] =
-    [("h", 3600 * SECOND), ("m", 60 * SECOND), ("s", SECOND), ("ms", SECOND / 1000)];
+/// In the order they must come in. A name of two letters or more may have a plural.
+const UNITS: [(&str, u64); 4] = [
+    ("h hr hour", 3600 * SECOND),
+    ("m min minute", 60 * SECOND),
+    ("s sec second", SECOND),
+    ("ms msec milli millisecond", SECOND / 1000),
+];
+const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+
+/// A value without the blanks and quotes that editors, YAML and `--env-file` leave around it. A lone
+/// quote stays, since `5'` may mean minutes.
+pub fn bare(value: &[u8]) -> &[u8] {
+    let Ok(mut text) = str::from_utf8(value) else { return value.trim_ascii() };
+    loop {
+        text = trim(text);
+        let inside = |&(open, close): &(char, char)| {
+            // Not the outer two of `"TERM","INT"`.
+            text.strip_prefix(open)?.strip_suffix(close).filter(|inside| !inside.contains(close))
+        };
+        match QUOTES.iter().find_map(inside) {
+            Some(inside) => text = inside,
+            None => return text.as_bytes(),
+        }
+    }
+}
+
+/// Drops the byte order mark and the zero-width space too.
+fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
+}
 
 pub fn duration(text: &str) -> Parsed<Duration> {
     if text.eq_ignore_ascii_case("none") {
         return Ok(NEVER);
     }
     let nanoseconds = scaled(text, SECOND).or_else(|| with_units(text));
-    nanoseconds.map(Duration::from_nanos).ok_or("a duration such as 30, 1.5s, 500ms, 1m30s or none")
+    nanoseconds
+        .map(Duration::from_nanos)
+        .ok_or("a duration such as 30, 1.5s, 500ms, 1m30s, 2 minutes or none")
 }
 
 fn with_units(mut text: &str) -> Option<u64> {
@@ -31,13 +60,19 @@ fn with_units(mut text: &str) -> Option<u64> {
             text.split_at_checked(text.find(|c: char| c.is_ascii_alphabetic())?)?;
         let unit_length = rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len());
         let (unit, rest) = rest.split_at_checked(unit_length)?;
-        let (_, size) = units.find(|(name, _)| unit.eq_ignore_ascii_case(name))?;
-        total = total.checked_add(scaled(amount.trim_ascii(), *size)?)?;
-        text = rest;
+        let (_, size) =
+            units.find(|(names, _)| names.split(' ').any(|name| is_unit(unit, name)))?;
+        total = total.checked_add(scaled(trim(amount), *size)?)?;
+        text = rest.strip_prefix(", ").unwrap_or(rest);
         if text.is_empty() {
             return Some(total);
         }
     }
+}
+
+fn is_unit(word: &str, name: &str) -> bool {
+    let singular = word.strip_suffix(['s', 'S']).filter(|_| name.len() > 1);
+    word.eq_ignore_ascii_case(name) || singular.is_some_and(|word| word.eq_ignore_ascii_case(name))
 }
 
 /// A decimal number times `unit`.
@@ -134,6 +169,15 @@ mod tests {
             ("1m 30s", 90_000),
             ("1H", 3_600_000),
             ("0", 0),
+            ("5 seconds", 5000),
+            ("30sec", 30_000),
+            ("30\u{a0}Secs", 30_000),
+            ("1 minute", 60_000),
+            ("2min", 120_000),
+            ("1.5 hrs", 5_400_000),
+            ("1 hour 2 MINS", 3_720_000),
+            ("1 minute, 30 seconds", 90_000),
+            ("250 milliseconds", 250),
         ];
         for (text, expected) in millis {
             assert_eq!(duration(text), Ok(Duration::from_millis(expected)), "{text}");
@@ -154,12 +198,28 @@ mod tests {
             "1 0",
             "5d",
             "inf",
+            "5 months",
+            "5 hs",
+            "1 min 1m",
+            "1m,5s",
+            "five seconds",
             "99999999999999999999",
             "9999999999h",
             "１",
         ];
         for text in refused {
             assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_paired_quotes_are_dropped() {
+        for text in ["\"5\"", " '5'\r\n", "'\" 5\"'", "“5”", "‘5’", "\u{feff}5\u{a0}", "\u{200b}5"]
+        {
+            assert_eq!(bare(text.as_bytes()), b"5", "{text}");
+        }
+        for text in ["5'", "\"5", "'5\"", "\"", "'1','2'"] {
+            assert_eq!(bare(text.as_bytes()), text.as_bytes());
         }
     }
 

@@ -99,6 +99,25 @@ fn values_are_read_as_people_type_them() {
 }
 
 #[test]
+fn a_duration_is_read_in_words_and_in_stray_quotes() {
+    for grace in ["0.2 seconds", "200msec", "\"0.2sec\"\r", "\u{feff}'0.2\u{a0}s'"] {
+        let container = jobinit("").env("JOBINIT_GRACE", grace).start("exec $W watch job never");
+        container.stop_when_ready(&["job"]).exited(137).saying(&["killed at the 0.1"]);
+    }
+}
+
+#[test]
+fn stray_quotes_are_dropped_from_every_value_but_a_script() {
+    for codes in [r#""3, 4""#, "'3','4'"] {
+        jobinit("").env("JOBINIT_REMAP_EXIT", codes).run("exit 4").exited(0);
+    }
+    let spec = jobinit("--termination-log 'report'").env("JOBINIT_LINGER", "''");
+    let spec = spec.env("JOBINIT_PRE_STOP", "'./a hook'").file("a hook", "touch ran", 0o755);
+    let outcome = spec.start("note job ready; idle").stop_when_ready(&["job"]);
+    assert!(outcome.quietly().wrote("report", &["stopped by"]).bytes("ran").is_some());
+}
+
+#[test]
 fn a_flag_beats_its_variable() {
     jobinit("-e 4").env("JOBINIT_REMAP_EXIT", "3").run("exit 3").exited(3);
     jobinit("--grace 1").env("JOBINIT_GRACE", "junk").run("exit 3").exited(3);
@@ -130,7 +149,7 @@ fn bypass_runs_the_command_in_place() {
     spec.run_words(&["grep", "SigBlk", "/proc/1/status"]).printed("SigBlk:\t0000000000000000\n");
     jobinit("")
         .env("JOBINIT_BYPASS", "1")
-        .env("JOBINIT_GRACE", "30sec")
+        .env("JOBINIT_GRACE", "30 sek")
         .run("echo $$")
         .printed("1\n");
     jobinit("--bypass").run_words(&["nowhere"]).exited(127).saying(&["nowhere"]);
