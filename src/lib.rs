@@ -32,7 +32,8 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use logging::say;
-use settings::{Name, Request};
+use report::termination_log::TerminationLog;
+use settings::{Name, Refusal, Request};
 use stop::Scope;
 use tools::{install, probe};
 
@@ -72,7 +73,10 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
             };
             i32::from(written.is_err())
         }
-        Err(refusal) => exit_status(Err(refusal), name.refusal_status),
+        Err(Refusal { reason, log }) => {
+            TerminationLog::at(&log, c"").write(format_args!("did not start: {reason}"));
+            exit_status(Err(reason), name.refusal_status)
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 use std::ffi::{CStr, CString};
 use std::time::Duration;
 
-use jobinit::settings::{self, Name, Request};
+use jobinit::settings::{self, Name, Refusal, Request};
 use jobinit::sys::Signal;
 use libfuzzer_sys::fuzz_target;
 
@@ -14,9 +14,9 @@ type Variables = Vec<(&'static str, Vec<u8>)>;
 type Item<'a> = (u8, u8, &'a [u8]);
 
 /// Bytes from 0x80 stand for these, so that the fuzzer need not guess them.
-const TOKENS: [&str; 16] = [
+const TOKENS: [&str; 21] = [
     "none", "ms", "1m30s", "1.5", "TERM", "SIG", "RTMIN+", "RTMAX-", "KILL", "15:3", ":0", "true",
-    "off", "--", "--help", "-V",
+    "off", "--", "--help", "-V", " minutes", "sec", "“", "”", "\u{feff}",
 ];
 
 fuzz_target!(|input: (u8, bool, u32, Vec<Item>)| {
@@ -74,9 +74,12 @@ fn read(
     let words: Vec<_> = words.iter().map(|word| CString::new(&word[..]).unwrap()).collect();
     let arguments: Vec<_> = [c"init"].into_iter().chain(words.iter().map(|word| &**word)).collect();
     let variable = |key: &str| Some(variables.iter().find(|(known, _)| *known == key)?.1.clone());
-    let request = settings::read(name, &arguments, &variable, is_init).inspect_err(|refusal| {
-        assert!(!refusal.is_empty() && !refusal.contains(char::is_control), "{refusal:?}");
-    })?;
+    let request = settings::read(name, &arguments, &variable, is_init).map_err(
+        |Refusal { reason, .. }| {
+            assert!(!reason.is_empty() && !reason.contains(char::is_control), "{reason:?}");
+            reason
+        },
+    )?;
     Ok(match request {
         Request::Run(settings, command) => {
             the_command_is_as_typed(name, &arguments[1..], &command);

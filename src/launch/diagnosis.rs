@@ -31,7 +31,7 @@ pub fn diagnose(word: &CStr, found: Option<&CStr>, error: Errno) -> String {
             "not found: its name ends in a carriage return (CRLF line endings)".into()
         }
         None if word.to_bytes().iter().any(|byte| b" \t\n[".contains(byte)) => {
-            "not found: a whole command line was given as one word; pass separate arguments, or use sh -c".into()
+            "not found: a whole command line was given as one word; pass separate arguments, or use sh -c (on a #! line, env -S)".into()
         }
         None if found.is_some() => "not found: no such file".into(),
         None => "not found in PATH".into(),

@@ -32,13 +32,17 @@ pub struct TerminationLog {
 impl TerminationLog {
     /// A relative path counts from `folder`.
     pub fn new(settings: &Settings, folder: &CStr) -> Self {
-        let path = match &settings.termination_log {
-            _ if settings.plain.is_some() => None,
+        let nowhere = &settings::TerminationLog::Nowhere;
+        Self::at(if settings.plain.is_some() { nowhere } else { &settings.termination_log }, folder)
+    }
+
+    pub fn at(place: &settings::TerminationLog, folder: &CStr) -> Self {
+        let path = match place {
             settings::TerminationLog::Default => Some(c"/dev/termination-log".to_owned()),
             settings::TerminationLog::At(path) => Some(joined(folder, path)),
             settings::TerminationLog::Nowhere => None,
         };
-        let may_create = matches!(settings.termination_log, settings::TerminationLog::At(_));
+        let may_create = matches!(place, settings::TerminationLog::At(_));
         Self { path, may_create, opened_at: read_clock(ClockId::CLOCK_REALTIME), written: None }
     }
 

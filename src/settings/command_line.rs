@@ -4,20 +4,28 @@ use std::ffi::{CStr, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use clap::error::ErrorKind;
-use clap::{Arg, ArgAction, Command, value_parser};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::names::Name;
 use super::options::{Flag, Takes};
-use crate::text::Escaped;
+use crate::text::{Escaped, contains};
 
 const COMMAND: &str = "COMMAND";
 
+/// Each flag's values in the order typed. A switch has the value `true`.
+pub type Values = Vec<(&'static Flag, Vec<u8>)>;
+
 pub enum CommandLine {
     Parsed {
-        /// Each flag's values in the order typed. A switch has the value `1`.
-        values: Vec<(&'static Flag, Vec<u8>)>,
+        values: Values,
         /// How many of the last words are the command.
         command_length: usize,
+    },
+    /// With the values that came before the mistake.
+    Refused {
+        values: Values,
+        reason: String,
     },
     Help(String),
     Version,
@@ -83,29 +91,55 @@ fn help(name: &Name) -> String {
 
 // Not inlined, so that clap's large frames cost no stack page when there are no flags.
 #[inline(never)]
-pub fn parse(name: &'static Name, arguments: &[&CStr]) -> Result<CommandLine, String> {
-    let words = arguments.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
-    let matches = match definition(name).try_get_matches_from(words) {
-        Ok(matches) => matches,
-        Err(error) if error.kind() == ErrorKind::DisplayVersion => return Ok(CommandLine::Version),
-        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
-            return Ok(CommandLine::Help(help(name)));
-        }
+pub fn parse(name: &'static Name, arguments: &[&CStr]) -> CommandLine {
+    let matches = |is_lenient| {
+        let words = arguments.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
+        definition(name).ignore_errors(is_lenient).try_get_matches_from(words)
+    };
+    match matches(false) {
+        Ok(matches) => CommandLine::Parsed {
+            values: values(name, &matches),
+            command_length: matches.get_raw(COMMAND).map_or(0, |words| words.len()),
+        },
+        Err(error) if error.kind() == ErrorKind::DisplayVersion => CommandLine::Version,
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => CommandLine::Help(help(name)),
         Err(error) => {
             let text = error.to_string();
             let first_line = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            return Err(format!("{}; see -h", Escaped(first_line.as_bytes())));
-        }
-    };
-    let mut values = Vec::new();
-    for flag in name.flags {
-        if flag.takes != Takes::Nothing {
-            let typed = matches.get_raw(flag.help).into_iter().flatten();
-            values.extend(typed.map(|value| (flag, value.as_bytes().to_vec())));
-        } else if matches.get_flag(flag.help) {
-            values.push((flag, b"1".to_vec()));
+            CommandLine::Refused {
+                values: matches(true).map(|matches| values(name, &matches)).unwrap_or_default(),
+                reason: format!("{}; see -h", Escaped(first_line.as_bytes())),
+            }
         }
     }
-    let command_length = matches.get_raw(COMMAND).map_or(0, |words| words.len());
-    Ok(CommandLine::Parsed { values, command_length })
+}
+
+fn values(name: &Name, matches: &ArgMatches) -> Values {
+    let mut values = Values::new();
+    for flag in name.flags {
+        if matches.value_source(flag.help) == Some(ValueSource::CommandLine) {
+            let typed = matches.get_raw(flag.help).into_iter().flatten();
+            values.extend(typed.map(|value| (flag, value.as_bytes().to_vec())));
+        }
+    }
+    values
+}
+
+/// Why a command line may have been refused, if an option has the look of several words.
+pub fn explain_joined_words(words: &[&CStr]) -> Option<String> {
+    let is_joined = |word: &&[u8]| {
+        let option = word.split(|&byte| byte == b'=').next().unwrap_or_default();
+        let has_blank = option.iter().any(|byte| b" \t".contains(byte));
+        word.starts_with(b"-") && (has_blank || contains(word, b" /"))
+    };
+    let word = words
+        .iter()
+        .map(|word| word.to_bytes())
+        .take_while(|&word| word != b"--")
+        .find(is_joined)?;
+    Some(format!(
+        "\"{}\" arrived as one word, as the rest of a #! line does: pass separate arguments, or \
+         begin that line with #!/usr/bin/env -S",
+        Escaped(word)
+    ))
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::sys::Signal;
 use crate::text::Escaped;
-use command_line::CommandLine;
+use command_line::{CommandLine, Values};
 pub use names::{Name, Placement, Plain};
 use options::{Flag, Takes};
 
@@ -82,6 +82,16 @@ pub enum Request<'a> {
     },
 }
 
+pub struct Refusal {
+    /// One line for the user.
+    pub reason: String,
+    /// Where it goes besides stderr.
+    pub log: TerminationLog,
+}
+
+/// Looks a variable up in the environment.
+type Variable<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
+
 impl Settings {
     pub fn name(&self) -> &'static Name {
         self.name.unwrap_or(Name::OWN)
@@ -117,18 +127,19 @@ pub fn definition() -> clap::Command {
     command_line::definition(Name::OWN)
 }
 
-/// `arguments` includes `argv[0]`. An error is one line for the user.
+/// `arguments` includes `argv[0]`.
 pub fn read<'a>(
     name: &'static Name,
     arguments: &[&'a CStr],
-    variable: &dyn Fn(&str) -> Option<Vec<u8>>,
+    variable: Variable,
     is_container_init: bool,
-) -> Result<Request<'a>, String> {
+) -> Result<Request<'a>, Refusal> {
     let words = arguments.get(1..).unwrap_or_default();
     let (flags, command_length) = match words.first().map(|word| word.to_bytes()) {
-        Some(b"--") => (Vec::new(), words.len() - 1),
-        Some([b'-', _, ..]) => match command_line::parse(name, arguments)? {
-            CommandLine::Parsed { values, command_length } => (values, command_length),
+        Some(b"--") => (Values::new(), Ok(words.len() - 1)),
+        Some([b'-', _, ..]) => match command_line::parse(name, arguments) {
+            CommandLine::Parsed { values, command_length } => (values, Ok(command_length)),
+            CommandLine::Refused { values, reason } => (values, Err(reason)),
             CommandLine::Help(text) => {
                 return Ok(Request::Print { text, on_stderr: name.help_on_stderr });
             }
@@ -137,49 +148,81 @@ pub fn read<'a>(
                 return Ok(Request::Print { text, on_stderr: name.version_on_stderr });
             }
         },
-        _ => (Vec::new(), words.len()),
+        _ => (Values::new(), Ok(words.len())),
     };
-    let (options, command) = words.split_at(words.len().saturating_sub(command_length));
-    let mut command = command.to_vec();
-    if name.gnu_getopt && options.last() != Some(&c"--") && command.get(1) == Some(&c"--") {
-        command.remove(1);
-    }
 
     let plain = name.plain.filter(|_| !is_container_init);
     let mut settings = Settings { name: Some(name), plain, ..Settings::default() };
     (name.defaults)(&mut settings);
     // The variables are for the init: a probe beside it must not fail for one.
     let is_tool = flags.iter().any(|(flag, _)| matches!(flag.long, "probe" | "install"));
-    let mut variables_read = Ok(());
-    if plain.is_none() && !is_tool {
-        settings.subreaper = true;
-        for option in options::ALL.iter().filter(|option| !option.variable.is_empty()) {
-            let is_overridden = flags.iter().any(|(flag, _)| flag.variable == option.variable);
-            let value =
-                variable(option.variable).filter(|value| !option.takes.trim(value).is_empty());
-            if let Some(value) = value.filter(|_| !is_overridden) {
-                let outcome = apply(&mut settings, option, &value);
-                variables_read = variables_read
-                    .and(outcome.map_err(|why| format!("{}: {why}", option.variable)));
-            }
-        }
-    }
+    let is_init = plain.is_none() && !is_tool;
+    settings.subreaper |= is_init;
+    // All is read in spite of a mistake, to learn where the refusal should go.
+    let variables_read =
+        if is_init { read_variables(&mut settings, variable, &flags) } else { Ok(()) };
     for (key, apply) in name.variables {
         variable(key).inspect(|value| apply(&mut settings, value));
     }
-    for (flag, value) in &flags {
-        apply(&mut settings, flag, value).map_err(|why| match (flag.long, flag.short) {
-            ("", Some(short)) => format!("-{short}: {why}"),
-            (long, _) => format!("--{long}: {why}"),
-        })?;
-    }
+    let flags_read = read_flags(&mut settings, &flags);
     settings.takes_image_stop_signal = settings.stop_signals.is_empty()
         && variable("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty());
+
+    // A probe, even a mistyped one, must leave the log to the init beside it.
+    let may_log = is_container_init || (is_init && command_length.is_ok());
+    let log = if may_log { settings.termination_log.clone() } else { TerminationLog::Nowhere };
+    let command = command_length
+        .and_then(|length| flags_read.map(|()| command(name, words, length)))
+        .map_err(|reason| match command_line::explain_joined_words(words) {
+            Some(explanation) => format!("{explanation} ({reason})"),
+            None => reason,
+        });
     // The off switch must work when it is a bad variable that calls for it.
-    if !settings.bypass {
-        variables_read?;
+    let variables_read = if settings.bypass { Ok(()) } else { variables_read };
+    command
+        .and_then(|command| variables_read.and_then(|()| request(settings, command)))
+        .map_err(|reason| Refusal { reason, log })
+}
+
+/// The last `length` of `words`.
+fn command<'a>(name: &Name, words: &[&'a CStr], length: usize) -> Vec<&'a CStr> {
+    let (options, command) = words.split_at(words.len().saturating_sub(length));
+    let mut command = command.to_vec();
+    if name.gnu_getopt && options.last() != Some(&c"--") && command.get(1) == Some(&c"--") {
+        command.remove(1);
     }
-    request(settings, command)
+    command
+}
+
+fn read_variables(
+    settings: &mut Settings,
+    variable: Variable,
+    flags: &Values,
+) -> Result<(), String> {
+    let mut outcome = Ok(());
+    for option in options::ALL.iter().filter(|option| !option.variable.is_empty()) {
+        if let Some(value) = variable(option.variable)
+            && !option.takes.trim(&value).is_empty()
+            && !flags.iter().any(|(flag, _)| flag.variable == option.variable)
+        {
+            let applied = apply(settings, option, &value);
+            outcome = outcome.and(applied.map_err(|why| format!("{}: {why}", option.variable)));
+        }
+    }
+    outcome
+}
+
+fn read_flags(settings: &mut Settings, flags: &Values) -> Result<(), String> {
+    let mut outcome = Ok(());
+    for (flag, value) in flags {
+        outcome = outcome.and(apply(settings, flag, value).map_err(|why| {
+            match (flag.long, flag.short) {
+                ("", Some(short)) => format!("-{short}: {why}"),
+                (long, _) => format!("--{long}: {why}"),
+            }
+        }));
+    }
+    outcome
 }
 
 fn apply(settings: &mut Settings, flag: &Flag, value: &[u8]) -> Result<(), String> {

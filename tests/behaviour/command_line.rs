@@ -88,6 +88,34 @@ fn a_command_line_that_makes_no_sense_is_refused() {
 }
 
 #[test]
+fn options_from_a_shebang_line_are_explained() {
+    let lines = [
+        "-- /bin/sh",
+        "-c /bin/sh",
+        "-v\t/bin/sh -e",
+        "--grace 5 sh",
+        "--grace=5 /bin/sh",
+        "-r 15:3 sh",
+    ];
+    let run = |name: &str, interpreter: &str, rest: &str| {
+        let spec = jobinit("").named(name).launcher("exec ./job");
+        let script = format!("#!{interpreter}./{name} {rest}\necho ran\n");
+        spec.file("job", script, 0o755).run_words(&[])
+    };
+    for line in lines {
+        let shown = format!("{line:?} arrived as one word");
+        run("jobinit", "", line).exited(125).saying(&[&shown, "#! line", "env -S"]);
+        run("jobinit", "/usr/bin/env -S ", line).exited(0).printed("ran\n");
+    }
+    for name in ["dumb-init", "tini"] {
+        run(name, "", "-- /bin/sh").exited(1).saying(&["one word"]);
+    }
+    run("jobinit", "", "/bin/sh -e").exited(127).saying(&["one word", "#! line"]);
+    let unrelated = jobinit("").run_words(&["--grace=5 apples", "--", "echo", "-n x"]);
+    assert!(!unrelated.exited(125).stderr.contains("one word"), "{unrelated}");
+}
+
+#[test]
 fn values_are_read_as_people_type_them() {
     let spec = jobinit("")
         .env("JOBINIT_REWRITE", " usr1 : SigRtMin+3 ,HUP:0\r")

@@ -92,6 +92,35 @@ fn a_failed_start_is_reported_without_arguments_and_within_the_size() {
 }
 
 #[test]
+fn a_refusal_is_reported_wherever_the_log_is() {
+    let bad_grace = |spec: Spec| spec.env("JOBINIT_GRACE", "3O");
+    let by_default = || {
+        let spec = jobinit("").file("dev/termination-log", "", 0o666);
+        with_own_dev(spec).setup("ln dev/termination-log report")
+    };
+    let cases = [
+        (bad_grace(by_default()), r#"JOBINIT_GRACE: bad value "3O""#),
+        (bad_grace(logged("").named("dumb-init")), "JOBINIT_GRACE"),
+        (jobinit("--grace soon --termination-log report"), r#"--grace: bad value "soon""#),
+        (jobinit("--termination-log report --grase 5"), "--grase"),
+        (logged("--pause"), "only one"),
+    ];
+    for (spec, reason) in cases {
+        spec.run(":").saying(&[reason]).wrote("report", &["jobinit: did not start: ", reason]);
+    }
+    let nested = bad_grace(logged("")).under_a_shell().start(":").release();
+    nested.exited(125).wrote("report", &["JOBINIT_GRACE"]);
+    let nowhere = bad_grace(by_default().flag("--termination-log=none")).run(":");
+    assert_eq!(nowhere.exited(125).file("report"), "");
+}
+
+#[test]
+fn a_refused_probe_leaves_the_log_to_the_init() {
+    let outcome = logged("").run("$JOBINIT --prob; $JOBINIT --probe --match ''");
+    assert_eq!((outcome.exited(125).said().len(), outcome.bytes("report")), (2, None));
+}
+
+#[test]
 fn the_default_file_is_written_but_never_created() {
     let present = with_own_dev(jobinit("").file("dev/termination-log", "", 0o666))
         .setup("ln dev/termination-log report");
