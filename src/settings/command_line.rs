@@ -7,6 +7,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
+use super::help::{help, usage};
 use super::names::Name;
 use super::options::{Flag, Takes};
 use crate::text::{Escaped, contains};
@@ -51,7 +52,7 @@ pub fn definition(name: &Name) -> Command {
 
 fn argument(flag: &Flag) -> Arg {
     let long = Some(flag.long).filter(|long| !long.is_empty());
-    let argument = Arg::new(flag.help).short(flag.short).long(long).help(description(flag));
+    let argument = Arg::new(flag.help).short(flag.short).long(long).help(flag.help);
     let action = match flag.takes {
         Takes::Nothing => return argument.action(ArgAction::SetTrue),
         Takes::One(_) | Takes::Script => ArgAction::Set,
@@ -63,30 +64,6 @@ fn argument(flag: &Flag) -> Arg {
         .action(action)
         .value_parser(value_parser!(OsString))
         .allow_hyphen_values(true)
-}
-
-fn usage(name: &Name) -> String {
-    format!("{} [OPTIONS] [--] COMMAND [ARG...]", name.file())
-}
-
-fn description(flag: &Flag) -> String {
-    match flag.variable {
-        "" => flag.help.to_owned(),
-        variable => format!("{} [env: {variable}]", flag.help),
-    }
-}
-
-/// clap's own help would make the binary a sixth larger.
-fn help(name: &Name) -> String {
-    let mut text =
-        format!("{}\n\nUsage: {}\n\nOptions:\n", env!("CARGO_PKG_DESCRIPTION"), usage(name));
-    for flag in name.flags {
-        let mut forms = Vec::from_iter(flag.short.map(|short| format!("-{short}")));
-        forms.extend((!flag.long.is_empty()).then(|| format!("--{}", flag.long)));
-        let value = flag.takes.value_name().map_or(String::new(), |name| format!(" {name}"));
-        text += &format!("  {}{value}\n      {}\n", forms.join(", "), description(flag));
-    }
-    text + "  -h, --help\n      Print help\n  -V, --version\n      Print version\n"
 }
 
 // Not inlined, so that clap's large frames cost no stack page when there are no flags.

@@ -122,9 +122,8 @@ pub const PAUSE: Flag = Flag {
     apply: |settings, value| switch(value).map(|on| settings.pause = on),
 };
 
+/// In the order of the help's sections.
 pub const ALL: &[Flag] = &[
-    SINGLE_CHILD,
-    REWRITE,
     Flag {
         short: None,
         long: "grace",
@@ -140,7 +139,7 @@ pub const ALL: &[Flag] = &[
         long: "linger",
         takes: Takes::One("DURATION"),
         variable: "JOBINIT_LINGER",
-        help: "Time for processes that outlive the command [default: 750ms; after a stop signal, all of --grace]",
+        help: "Time for what outlives the command [default: 750ms; after a stop signal, all of --grace]",
         apply: |settings, value| {
             values::duration(text(value)).map(|time| settings.linger = Some(time))
         },
@@ -150,10 +149,26 @@ pub const ALL: &[Flag] = &[
         long: "stop-signal",
         takes: Takes::List("SIG"),
         variable: "JOBINIT_STOP_SIGNAL",
-        help: "A received signal that begins a stop; repeatable [default: TERM]",
+        help: "A received signal that begins a stop; repeatable [default: TERM; in a pod, STOPSIGNAL too]",
         apply: |settings, value| {
             values::receivable(text(value)).map(|signal| settings.stop_signals.push(signal))
         },
+    },
+    Flag {
+        short: None,
+        long: "parents-first",
+        takes: Takes::Nothing,
+        variable: "JOBINIT_PARENTS_FIRST",
+        help: "Let a parent in the command's family stop its own children",
+        apply: |settings, value| switch(value).map(|on| settings.parents_first = on),
+    },
+    Flag {
+        short: None,
+        long: "wait-for-all",
+        takes: Takes::Nothing,
+        variable: "JOBINIT_WAIT_FOR_ALL",
+        help: "Stay after the command's exit while any descendant lives",
+        apply: |settings, value| switch(value).map(|on| settings.wait_for_all = on),
     },
     Flag {
         short: None,
@@ -181,24 +196,18 @@ pub const ALL: &[Flag] = &[
         help: "Run SCRIPT through /bin/sh -c, and hold the stop until it ends",
         apply: |settings, value| string(value).map(|script| settings.pre_stop = Some(script)),
     },
-    Flag {
-        short: None,
-        long: "wait-for-all",
-        takes: Takes::Nothing,
-        variable: "JOBINIT_WAIT_FOR_ALL",
-        help: "Stay after the command's exit while any descendant lives",
-        apply: |settings, value| switch(value).map(|on| settings.wait_for_all = on),
-    },
-    Flag {
-        short: None,
-        long: "parents-first",
-        takes: Takes::Nothing,
-        variable: "JOBINIT_PARENTS_FIRST",
-        help: "Let a parent in the command's family stop its own children",
-        apply: |settings, value| switch(value).map(|on| settings.parents_first = on),
-    },
+    SINGLE_CHILD,
+    REWRITE,
     REMAP_EXIT,
     PARENT_DEATH_SIGNAL,
+    Flag {
+        short: None,
+        long: "bypass",
+        takes: Takes::Nothing,
+        variable: "JOBINIT_BYPASS",
+        help: "Exec the command in place, with no init",
+        apply: |settings, value| switch(value).map(|on| settings.bypass = on),
+    },
     Flag {
         short: None,
         long: "termination-log",
@@ -212,14 +221,6 @@ pub const ALL: &[Flag] = &[
             settings.termination_log = log;
             Ok(())
         },
-    },
-    Flag {
-        short: None,
-        long: "bypass",
-        takes: Takes::Nothing,
-        variable: "JOBINIT_BYPASS",
-        help: "Exec the command in place, with no init",
-        apply: |settings, value| switch(value).map(|on| settings.bypass = on),
     },
     VERBOSE,
     PAUSE,
@@ -236,7 +237,7 @@ pub const ALL: &[Flag] = &[
         long: "match",
         takes: Takes::Texts("TEXT"),
         variable: "",
-        help: "With --probe: some process must have TEXT in its command line; repeatable, any one will do",
+        help: "With --probe: some process must have TEXT in its command line; repeatable, any will do",
         apply: |settings, value| string(value).map(|text| settings.matches.push(text)),
     },
     Flag {

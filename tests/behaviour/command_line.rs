@@ -192,6 +192,34 @@ fn help_and_version_go_to_stdout() {
 }
 
 #[test]
+fn the_help_has_its_sections_and_ends_with_examples_that_work() {
+    let help = jobinit("--help").run_words(&[]).stdout;
+    let order = [
+        "The stop:",
+        "  --linger",
+        "Holds:",
+        "  --pre-stop",
+        "The command:",
+        "  --bypass",
+        "Reporting:",
+        "In place of a command:",
+        "  --install",
+        "Values:",
+        "Examples:",
+    ];
+    let places = order.map(|part| help.find(&format!("\n{part}")).expect(part));
+    assert!(places.is_sorted(), "{help}");
+
+    let examples: Vec<_> =
+        help.lines().filter_map(|line| line.strip_prefix("  jobinit ")).collect();
+    assert_eq!(examples.len(), 2);
+    for example in examples {
+        let program = example.rsplit(' ').next().unwrap();
+        jobinit(example).file(program, "echo ran", 0o755).run_words(&[]).exited(0).printed("ran\n");
+    }
+}
+
+#[test]
 fn the_reference_lists_every_flag_and_variable() {
     let reference = include_str!("../../docs/reference.md");
     for name in jobinit::settings::Name::ALL {
