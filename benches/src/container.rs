@@ -50,7 +50,8 @@ impl Container {
         container
     }
 
-    fn create(argv: &[String]) -> Result<Self> {
+    /// Call `init.release` next.
+    pub fn create(argv: &[String]) -> Result<Self> {
         let ((input_reader, input), (output, output_writer)) = (pipe()?, pipe()?);
         let init = FirstProcess::create(argv, input_reader.as_fd(), output_writer.as_fd())?;
         Ok(Self {
@@ -130,17 +131,10 @@ impl Container {
         })
     }
 
-    /// Polls, because no event tells of another process's state.
     pub fn wait_for_states(&self, what: &str, reached: impl Fn(&[char]) -> bool) -> Result<()> {
-        let deadline = now() + PATIENCE;
-        let state = |stat: String| stat.rsplit_once(") ")?.1.chars().next();
-        while now() < deadline {
-            if reached(&self.stat_lines()?.filter_map(state).collect::<Vec<_>>()) {
-                return Ok(());
-            }
-            thread::sleep(Duration::from_micros(200));
-        }
-        Err(format!("waited {PATIENCE:?} for {what}").into())
+        wait_until(what, || {
+            Ok(reached(&self.stat_lines()?.filter_map(state_of).collect::<Vec<_>>()))
+        })
     }
 
     fn stat_lines(&self) -> Result<impl Iterator<Item = String>> {
@@ -187,6 +181,10 @@ impl Container {
         self.init_figure("smaps_rollup", "Anonymous:")
     }
 
+    pub fn cpu_time(&self) -> Result<Duration> {
+        Ok(nix::time::clock_getcpuclockid(self.init.pid)?.now()?.into())
+    }
+
     pub fn context_switches(&self) -> Result<u64> {
         Ok(self.init_figure("status", "voluntary_ctxt_switches:")?
             + self.init_figure("status", "nonvoluntary_ctxt_switches:")?)
@@ -197,6 +195,22 @@ impl Container {
         let figure = text.split_whitespace().skip_while(|word| *word != label).nth(1);
         Ok(figure.ok_or(format!("no {label} in {file}"))?.parse()?)
     }
+}
+
+/// Polls, because no event tells of another process's state.
+pub fn wait_until(what: &str, is_reached: impl Fn() -> Result<bool>) -> Result<()> {
+    let deadline = now() + PATIENCE;
+    while now() < deadline {
+        if is_reached()? {
+            return Ok(());
+        }
+        thread::sleep(Duration::from_micros(200));
+    }
+    Err(format!("waited {PATIENCE:?} for {what}").into())
+}
+
+pub fn state_of(stat: String) -> Option<char> {
+    stat.rsplit_once(") ")?.1.chars().next()
 }
 
 fn any_readable(descriptors: &[BorrowedFd], limit: Duration) -> Result<bool> {

@@ -1,22 +1,60 @@
 //! The inits under test and their command lines.
 
-use std::path::PathBuf;
-use std::sync::LazyLock;
+use crate::Result;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
 
+/// By the file name of its copy.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Init {
-    Jobinit,
-    Tini,
-    Catatonit,
-    Dumb,
-}
+pub struct Init(&'static str);
+
+static ALL: OnceLock<Vec<Init>> = OnceLock::new();
 
 /// In the order of the tables' columns.
-pub const INITS: [Init; 4] = [Init::Jobinit, Init::Tini, Init::Catatonit, Init::Dumb];
+pub fn inits() -> &'static [Init] {
+    ALL.get().expect("the peers have been chosen")
+}
+
+/// Copies Debian's peers and the `further` ones beside jobinit, so the page cache treats all alike.
+pub fn choose_peers(further: &[&str]) -> Result<()> {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let find = |name| {
+        let mut paths = std::env::split_paths(&search).map(|folder| folder.join(name));
+        let missing = format!("{name} is missing: apt-get install tini catatonit dumb-init procps");
+        paths.find(|path| path.exists()).ok_or(missing)
+    };
+    let mut paths = vec![find("tini-static")?, find("catatonit")?, find(Init::DUMB.0)?];
+    paths.extend(further.iter().map(PathBuf::from));
+    let mut all = vec![Init::JOBINIT];
+    for path in paths {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        if Path::new(&program(name)).exists() {
+            return Err(format!("{}: a peer needs a file name of its own", path.display()).into());
+        }
+        let copied = std::fs::copy(&path, program(name));
+        copied.map_err(|error| format!("{}: {error}", path.display()))?;
+        all.push(Init(name.to_owned().leak()));
+    }
+    ALL.set(all).map_err(|_| "the peers were chosen twice".into())
+}
 
 impl Init {
+    pub const JOBINIT: Self = Self("jobinit");
+    pub const DUMB: Self = Self("dumb-init");
+    /// The command itself is PID 1.
+    pub const NONE: Self = Self("no init");
+
     pub fn name(self) -> &'static str {
-        ["jobinit", "tini-static", "catatonit", "dumb-init"][self as usize]
+        self.0
+    }
+
+    pub fn column(self) -> usize {
+        inits().iter().position(|&init| init == self).expect("it has a column")
+    }
+
+    /// Another build of jobinit is there to be compared with, and sets no target.
+    pub fn is_jobinit(self) -> bool {
+        self.0.starts_with("jobinit")
     }
 
     pub fn with_defaults(self, command: &[&str]) -> Vec<String> {
@@ -25,24 +63,27 @@ impl Init {
 
     /// Each init at its best for a stop: jobinit knows the grace, the others signal the group.
     pub fn for_stop(self, grace: &str, command: &[&str]) -> Vec<String> {
-        match self {
-            Self::Jobinit => self.with_flags(&["--grace", grace], command),
-            Self::Tini | Self::Catatonit => self.with_flags(&["-g"], command),
-            Self::Dumb => self.with_defaults(command),
+        if self.is_jobinit() {
+            self.with_flags(&["--grace", grace], command)
+        } else if self.0.contains("tini") || self.0.contains("catatonit") {
+            self.with_flags(&["-g"], command)
+        } else {
+            self.with_defaults(command)
         }
     }
 
     fn with_flags(self, flags: &[&str], command: &[&str]) -> Vec<String> {
-        let path = program(self.name());
+        let path = program(self.0);
         let words = [&[path.as_str()], flags, &["--"], command].concat();
-        words.into_iter().map(String::from).collect()
+        let words = if self == Self::NONE { command } else { &words };
+        words.iter().copied().map(String::from).collect()
     }
 }
 
 /// This binary, which also holds the workloads.
 pub static WORKLOAD: LazyLock<String> = LazyLock::new(|| program("jobinit-bench"));
 
-/// The path of a program that `build-and-start` has put beside this one.
+/// The path of a program beside this one.
 pub fn program(name: &str) -> String {
     let this: PathBuf = std::env::current_exe().expect("/proc is mounted");
     this.with_file_name(name).display().to_string()

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::container::{Container, PATIENCE};
-use crate::inits::{Init::Jobinit, WORKLOAD};
+use crate::inits::{Init, WORKLOAD};
 use crate::stop_cases::{Mode, start_job};
 use crate::timing::{median, now, random_below};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -21,7 +21,7 @@ pub const ALL: [(&str, Test); 4] = [
 fn orphans() -> Result<String> {
     const COUNT: usize = 100_000;
     const BATCH: usize = 1000;
-    let argv = Jobinit.with_defaults(&[&WORKLOAD, "orphans", &BATCH.to_string()]);
+    let argv = Init::JOBINIT.with_defaults(&[&WORKLOAD, "orphans", &BATCH.to_string()]);
     let mut container = Container::start(&argv)?;
     let mut memory = Vec::new();
     // One by one, in small families, and a whole batch at once under a single SIGCHLD.
@@ -43,7 +43,8 @@ fn real_time_signals() -> Result<String> {
     const COUNT: usize = 100_000;
     // More than there are real-time signals, so that each is queued several times over.
     const BURST: usize = 200;
-    let mut container = Container::start(&Jobinit.with_defaults(&[&WORKLOAD, "acknowledge"]))?;
+    let mut container =
+        Container::start(&Init::JOBINIT.with_defaults(&[&WORKLOAD, "acknowledge"]))?;
     container.wait_until_idle()?;
     let mut signals = (34..=64).cycle();
     for burst in 0..COUNT / BURST {
@@ -65,7 +66,7 @@ fn real_time_signals() -> Result<String> {
 
 fn starts() -> Result<String> {
     const COUNT: usize = 10_000;
-    let argv = Jobinit.with_defaults(&[&WORKLOAD, "idle"]);
+    let argv = Init::JOBINIT.with_defaults(&[&WORKLOAD, "idle"]);
     // The random moments span a whole start on this machine, and a little more.
     let time_start = |_| {
         let mut container = Container::create_with_term_blocked(&argv)?;
@@ -119,7 +120,7 @@ fn stop_forking_jobs() -> Result<String> {
     let (mut slowest, mut failures) = (Duration::ZERO, Vec::new());
     for (stop, &(mode, groups)) in jobs.as_flattened().iter().cycle().take(COUNT).enumerate() {
         let job = format!("exec '{}' fork-forever {groups}", *WORKLOAD);
-        let mut container = start_job(Jobinit, Duration::from_secs(30), mode, &job)?;
+        let mut container = start_job(Init::JOBINIT, Duration::from_secs(30), mode, &job)?;
         container.expect_line("ready")?;
         thread::sleep(random_below(Duration::from_millis(30)));
         match container.time_stop(Duration::from_secs(1)) {

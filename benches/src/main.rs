@@ -1,9 +1,12 @@
 //! The harness behind `benches/run` and `benches/load`, and the workloads that they start.
 
+mod cgroup;
 mod container;
 mod inits;
+mod limits;
 mod load;
 mod measures;
+mod rounds;
 mod stop_cases;
 #[allow(unsafe_code)]
 mod sys;
@@ -19,7 +22,7 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let passed = match arguments.as_slice() {
-        ["run", names @ ..] => benchmark(names),
+        ["run", arguments @ ..] => benchmark(arguments),
         ["load", names @ ..] => load_test(names),
         workload => workloads::run(workload).map(|()| true),
     };
@@ -33,13 +36,23 @@ fn main() -> ExitCode {
 }
 
 /// Returns whether jobinit met every target and passed every stop case.
-fn benchmark(names: &[&str]) -> Result<bool> {
+fn benchmark(arguments: &[&str]) -> Result<bool> {
+    let (mut peers, mut names, mut words) = (Vec::new(), Vec::new(), arguments.iter().copied());
+    while let Some(word) = words.next() {
+        match word {
+            "--peer" => peers.push(words.next().ok_or("--peer needs a path")?),
+            name => names.push(name),
+        }
+    }
+    inits::choose_peers(&peers)?;
     let known: Vec<_> = measures::ALL.iter().map(|(name, _)| *name).collect();
-    let is_chosen = choose(names, &[&known[..], &["stop-cases"]].concat())?;
+    let is_chosen = choose(&names, &[&known[..], &["stop-cases"]].concat())?;
     let (mut rows, mut all_measured) = (Vec::new(), true);
     for (name, measure) in measures::ALL.iter().filter(|(name, _)| is_chosen(name)) {
-        eprintln!("measuring {name}");
-        match measure() {
+        let began = timing::now();
+        let outcome = measure();
+        eprintln!("measured {name} in {:.0?}", timing::now() - began);
+        match outcome {
             Ok(measured) => rows.extend(measured),
             Err(error) => {
                 println!("FAILED  {name}: {error}");

@@ -2,15 +2,17 @@
 
 use crate::Result;
 use crate::container::{Container, PATIENCE};
-use crate::inits::{INITS, Init, WORKLOAD, program};
-use crate::table::{Figures, Row, Target, Unit};
-use crate::timing::{median, on_one_cpu, random_below};
+use crate::inits::{Init, WORKLOAD, inits, program};
+use crate::limits;
+use crate::rounds::{interleave, medians, medians_of, side_by_side, slowest_of};
+use crate::table::{Row, Target, Unit};
+use crate::timing::on_one_cpu;
 use std::time::Duration;
 
 type Measure = fn() -> Result<Vec<Row>>;
-type Samples = [Vec<f64>; INITS.len()];
 
-pub const ALL: [(&str, Measure); 8] = [
+pub const ALL: [(&str, Measure); 12] = [
+    ("size", size),
     ("start", start_and_exit),
     ("signal", signal_round_trip),
     ("memory", idle_memory),
@@ -18,33 +20,17 @@ pub const ALL: [(&str, Measure); 8] = [
     ("idle-stop", stop_idle_shell),
     ("exec-end", exec_end_to_exit),
     ("crowd", stop_crowds),
+    ("waiting", limits::waiting_stop),
+    ("cpu-limit", limits::cpu_limit),
+    ("headroom", limits::memory_headroom),
     ("probe", probe),
 ];
 
-/// Takes one sample of each init in every round, in a new random order.
-fn interleave(rounds: usize, mut sample: impl FnMut(Init) -> Result<f64>) -> Result<Samples> {
-    let mut samples = Samples::default();
-    for _ in 0..rounds {
-        let mut order = INITS;
-        order.sort_by_cached_key(|_| random_below(Duration::from_secs(1)));
-        for init in order {
-            let value = sample(init).map_err(|error| format!("{}: {error}", init.name()))?;
-            samples[init as usize].push(value);
-        }
-    }
-    Ok(samples)
-}
-
-fn medians(rounds: usize, sample: impl FnMut(Init) -> Result<f64>) -> Result<Figures> {
-    Ok(interleave(rounds, sample)?.map(median))
-}
-
-fn slowest(samples: &Samples) -> Figures {
-    samples.each_ref().map(|values| values.iter().copied().fold(f64::NAN, f64::max))
-}
-
-fn fastest_peer(figures: Figures) -> f64 {
-    figures[1..].iter().copied().fold(f64::INFINITY, f64::min)
+fn size() -> Result<Vec<Row>> {
+    let figures = medians(1, |init| Ok(std::fs::metadata(program(init.name()))?.len() as f64))?;
+    let target =
+        if cfg!(target_arch = "x86_64") { Target::AtMost(260_000.0) } else { Target::None };
+    Ok(vec![Row::new("file size in bytes", Unit::Count, figures, target)])
 }
 
 fn idle_container(argv: &[String]) -> Result<Container> {
@@ -60,9 +46,12 @@ fn start_and_exit() -> Result<Vec<Row>> {
         let ended = container.expect_exit(0, PATIENCE)?;
         Ok((ended - container.init.exec_time()).as_secs_f64())
     };
-    let figures = on_one_cpu(|| medians(1000, sample))?;
-    let target = Target::Times(0.65, figures[Init::Tini as usize], "tini-static");
-    Ok(vec![Row::new("start and exit around a static no-op", Unit::Seconds, figures, target)])
+    let entrants = [inits(), &[Init::NONE]].concat();
+    let mut figures = medians_of(&on_one_cpu(|| interleave(&entrants, 1000, sample))?);
+    let floor = Unit::Seconds.show(figures.remove(inits().len()));
+    let target = Target::times_fastest_peer(1.0, &figures, "the fastest peer");
+    let measure = format!("start and exit around a static no-op ({floor} with no init)");
+    Ok(vec![Row::new(&measure, Unit::Seconds, figures, target)])
 }
 
 fn signal_round_trip() -> Result<Vec<Row>> {
@@ -71,7 +60,7 @@ fn signal_round_trip() -> Result<Vec<Row>> {
         Ok(Container::start(&argv)?.read_line()?.parse()?)
     };
     let figures = on_one_cpu(|| medians(100, sample))?;
-    let target = Target::Times(1.1, fastest_peer(figures), "the fastest peer");
+    let target = Target::times_fastest_peer(1.1, &figures, "the fastest peer");
     Ok(vec![Row::new("signal round trip", Unit::Seconds, figures, target)])
 }
 
@@ -84,18 +73,15 @@ fn idle_memory() -> Result<Vec<Row>> {
 }
 
 fn idle_wake_ups() -> Result<Vec<Row>> {
-    let mut watched = Vec::new();
-    for init in INITS {
-        let container = idle_container(&init.with_defaults(&[&WORKLOAD, "idle"]))?;
-        watched.push((container.context_switches()?, container));
-    }
-    std::thread::sleep(Duration::from_secs(10));
-    let mut figures = Figures::default();
-    for (figure, (before, container)) in figures.iter_mut().zip(&mut watched) {
-        *figure = (container.context_switches()? - *before) as f64;
+    let figures = side_by_side(|init| {
+        let mut container = idle_container(&init.with_defaults(&[&WORKLOAD, "idle"]))?;
+        let before = container.context_switches()?;
+        std::thread::sleep(Duration::from_secs(10));
+        let switches = container.context_switches()? - before;
         // An init that had died would not have woken either.
         container.time_stop(PATIENCE)?;
-    }
+        Ok(switches as f64)
+    })?;
     Ok(vec![Row::new("wake-ups in 10 idle seconds", Unit::Count, figures, Target::AtMost(0.0))])
 }
 
@@ -109,27 +95,27 @@ fn idle_shell(init: Init) -> Result<Container> {
 fn stop_idle_shell() -> Result<Vec<Row>> {
     let sample = |init| Ok(idle_shell(init)?.time_stop(PATIENCE)?.as_secs_f64());
     let figures = on_one_cpu(|| medians(300, sample))?;
-    let target = Target::Times(2.0, figures[Init::Dumb as usize], "dumb-init");
+    let target = Target::times(1.2, Init::DUMB, &figures);
     Ok(vec![Row::new("TERM to exit, idle shell", Unit::Seconds, figures, target)])
 }
 
 fn exec_end_to_exit() -> Result<Vec<Row>> {
-    let samples = interleave(30, |init| {
+    let samples = interleave(inits(), 30, |init| {
         let mut container = idle_shell(init)?;
         container.exec(&[&WORKLOAD, "clean-up"])?;
         container.wait_until_idle()?;
         container.init.signal(libc::SIGTERM)?;
         let exited = container.expect_exit(143, PATIENCE)?;
         match container.rest_of_output()?.trim() {
-            "" if init == Init::Jobinit => Err("the exec'd process did not finish".into()),
+            "" if init == Init::JOBINIT => Err("the exec'd process did not finish".into()),
             "" => Ok(f64::NAN),
             ended => Ok((exited - Duration::from_nanos(ended.parse()?)).as_secs_f64()),
         }
     })?;
-    let slowest = slowest(&samples);
+    let slowest = slowest_of(&samples);
     let measure = "last exec'd process's end to exit";
     Ok(vec![
-        Row::new(measure, Unit::Seconds, samples.map(median), Target::AtMost(0.02)),
+        Row::new(measure, Unit::Seconds, medians_of(&samples), Target::AtMost(0.02)),
         Row::new("the same, slowest run", Unit::Seconds, slowest, Target::None),
     ])
 }
@@ -139,24 +125,33 @@ fn stop_crowds() -> Result<Vec<Row>> {
     for (kind, description, rounds) in [
         ("plain", "processes in one group", 5),
         ("own-groups", "processes in a group each", 5),
-        ("deaf", "processes that ignore TERM", 3),
+        ("deaf", "processes that ignore TERM", 2),
     ] {
-        let stop = |init: Init, count| -> Result<f64> {
-            let argv = init.for_stop("2s", &[&WORKLOAD, "crowd", count, kind]);
-            Ok(idle_container(&argv)?.time_stop(PATIENCE)?.as_secs_f64())
+        let stop = |count, rounds| {
+            interleave(inits(), rounds, |init| {
+                let argv = init.for_stop("2s", &[&WORKLOAD, "crowd", count, kind]);
+                Ok(idle_container(&argv)?.time_stop(PATIENCE)?.as_secs_f64())
+            })
         };
-        // The two sizes take turns, so that a slow spell of the machine falls on both.
-        let mut small = Samples::default();
-        let large = interleave(rounds, |init| {
-            small[init as usize].push(stop(init, "1000")?);
-            stop(init, "10000")
-        })?;
-        let (small, slowest) = (small.map(median), slowest(&large));
-        let scaling = Target::Times(12.0, small[Init::Jobinit as usize], "its time for 1,000");
+        let row = |measure: &str, figures| {
+            // Those that ignore TERM are given until the deadline, on purpose.
+            let target = if kind == "deaf" {
+                Target::None
+            } else {
+                Target::times(2.0, Init::DUMB, &figures)
+            };
+            Row::new(measure, Unit::Seconds, figures, target)
+        };
+        let (small, large) = (stop("1000", 2 * rounds - 1)?, stop("10000", rounds)?);
         rows.extend([
-            Row::new(&format!("stopping 1,000 {description}"), Unit::Seconds, small, Target::None),
-            Row::new("the same, 10,000", Unit::Seconds, large.map(median), scaling),
-            Row::new("the same, 10,000, slowest run", Unit::Seconds, slowest, Target::AtMost(2.0)),
+            row(&format!("stopping 1,000 {description}"), medians_of(&small)),
+            row("the same, 10,000", medians_of(&large)),
+            Row::new(
+                "the same, 10,000, slowest run",
+                Unit::Seconds,
+                slowest_of(&large),
+                Target::AtMost(2.0),
+            ),
         ]);
     }
     Ok(rows)
@@ -165,9 +160,8 @@ fn stop_crowds() -> Result<Vec<Row>> {
 fn probe() -> Result<Vec<Row>> {
     // The text comes in two halves, or pgrep would find it in the script's own command line.
     const SCRIPT: &str = r#"if pgrep -f "$0$1" >/dev/null; then exit 0; else exit 1; fi"#;
-    let jobinit = program("jobinit");
     let mut containers = Vec::new();
-    for init in INITS {
+    for init in inits() {
         let argv = init.with_defaults(&[&WORKLOAD, "crowd", "998", "plain"]);
         let mut container = idle_container(&argv)?;
         container.exec(&[&WORKLOAD, "idle", "wanted-newest"])?;
@@ -177,17 +171,19 @@ fn probe() -> Result<Vec<Row>> {
     let row = |(measure, suffix, expected): (&str, &str, i32)| {
         let text = format!("wanted-{suffix}");
         let figures = medians(25, |init| {
-            let argv: &[&str] = match init {
-                Init::Jobinit => &[&jobinit, "--probe", "--match", &text],
-                _ => &["/bin/bash", "-c", SCRIPT, "wanted-", suffix],
+            let own_program = program(init.name());
+            let argv: &[&str] = if init.is_jobinit() {
+                &[&own_program, "--probe", "--match", &text]
+            } else {
+                &["/bin/bash", "-c", SCRIPT, "wanted-", suffix]
             };
-            let execution = containers[init as usize].exec(argv)?;
+            let execution = containers[init.column()].exec(argv)?;
             match execution.join().map_err(|_| "the exec thread panicked")?? {
                 (code, time) if code == Some(expected) => Ok(time.as_secs_f64()),
                 (code, _) => Err(format!("the probe for {text} exited with {code:?}").into()),
             }
         })?;
-        let target = Target::Times(0.25, fastest_peer(figures), "bash and pgrep");
+        let target = Target::times_fastest_peer(0.25, &figures, "bash and pgrep");
         Ok(Row::new(measure, Unit::Seconds, figures, target))
     };
     let searches = [

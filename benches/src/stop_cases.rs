@@ -1,9 +1,10 @@
 //! What becomes of a job when its container is stopped, under each init.
 
+use crate::cgroup::Cgroup;
 use crate::container::Container;
-use crate::inits::{INITS, Init};
+use crate::inits::Init;
+use crate::rounds::side_by_side;
 use crate::{Result, table};
-use std::thread;
 use std::time::Duration;
 
 const TRIALS: usize = 5;
@@ -27,11 +28,24 @@ pub enum Mode {
 }
 
 pub fn start_job(init: Init, grace: Duration, mode: Mode, job: &str) -> Result<Container> {
+    start_job_in(None, init, grace, mode, job)
+}
+
+/// An exec'd job stays outside the cgroup.
+pub fn start_job_in(
+    cgroup: Option<&Cgroup>,
+    init: Init,
+    grace: Duration,
+    mode: Mode,
+    job: &str,
+) -> Result<Container> {
     let command: &[&str] = match mode {
         Mode::Command => &["bash", "-c", job],
         _ => &["bash", "-s", job],
     };
-    let mut container = Container::start(&init.for_stop(&format!("{grace:?}"), command))?;
+    let mut container = Container::create(&init.for_stop(&format!("{grace:?}"), command))?;
+    cgroup.map(|cgroup| cgroup.add(container.init.pid)).transpose()?;
+    container.init.release()?;
     match mode {
         Mode::Command => {}
         Mode::Attach => container.send_line(r#"sh -c '(bash -c "$0" 2>&1 | tee) &' "$1""#)?,
@@ -99,29 +113,18 @@ const CASES: [(&str, Case); 10] = [
     ("a TERM that is pending at the start is not lost", term_pending_at_start),
 ];
 
-/// The inits run side by side, because a trial mostly sleeps.
-fn count_passes(case: Case) -> Result<[usize; INITS.len()]> {
-    let trials =
-        move |init| (0..TRIALS).map(|_| case(init).map(usize::from)).sum::<Result<usize>>();
-    let mut passes = [0; INITS.len()];
-    for (init, thread) in INITS.map(|init| (init, thread::spawn(move || trials(init)))) {
-        let count = thread.join().map_err(|_| "a trial panicked")?;
-        passes[init as usize] = count.map_err(|error| format!("{}: {error}", init.name()))?;
-    }
-    Ok(passes)
-}
-
 /// Returns whether jobinit passed every trial.
 pub fn run_and_print() -> Result<bool> {
     let mut jobinit_passed = true;
     table::print_header("stop case", &[]);
     for (name, case) in CASES {
-        let passes = count_passes(case).map_err(|error| format!("{name}: {error}"))?;
-        jobinit_passed &= passes[Init::Jobinit as usize] == TRIALS;
-        let cells = passes.map(|count| {
+        let trials = |init| (0..TRIALS).map(|_| case(init).map(usize::from)).sum::<Result<usize>>();
+        let passes = side_by_side(trials).map_err(|error| format!("{name}: {error}"))?;
+        jobinit_passed &= passes[Init::JOBINIT.column()] == TRIALS;
+        let cells = passes.into_iter().map(|count| {
             format!("{} {count}/{TRIALS}", if count == TRIALS { "pass" } else { "**fail**" })
         });
-        println!("| {name} | {} |", cells.join(" | "));
+        println!("| {name} | {} |", Vec::from_iter(cells).join(" | "));
     }
     Ok(jobinit_passed)
 }

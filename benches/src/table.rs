@@ -1,11 +1,11 @@
 //! Judges figures against their targets, and prints them as Markdown.
 
 use crate::Result;
-use crate::inits::{INITS, Init, program};
+use crate::inits::{Init, inits};
 use std::fs;
 
 /// One figure for each init. NaN where an init does not do what is measured.
-pub type Figures = [f64; INITS.len()];
+pub type Figures = Vec<f64>;
 
 pub struct Row {
     pub measure: String,
@@ -18,6 +18,7 @@ pub struct Row {
 pub enum Unit {
     Seconds,
     Kilobytes,
+    Millicores,
     Count,
 }
 
@@ -28,13 +29,24 @@ pub enum Target {
     Times(f64, f64, &'static str),
 }
 
+impl Target {
+    pub fn times(factor: f64, peer: Init, figures: &Figures) -> Self {
+        Self::Times(factor, figures[peer.column()], peer.name())
+    }
+
+    pub fn times_fastest_peer(factor: f64, figures: &Figures, name: &'static str) -> Self {
+        let peers = inits().iter().zip(figures).filter(|(init, _)| !init.is_jobinit());
+        Self::Times(factor, peers.map(|(_, figure)| *figure).fold(f64::INFINITY, f64::min), name)
+    }
+}
+
 impl Row {
     pub fn new(measure: &str, unit: Unit, figures: Figures, target: Target) -> Self {
         Self { measure: measure.into(), unit, figures, target }
     }
 
     pub fn met(&self) -> Option<bool> {
-        let own = self.figures[Init::Jobinit as usize];
+        let own = self.figures[Init::JOBINIT.column()];
         match self.target {
             Target::None => None,
             Target::AtMost(limit) => Some(own <= limit),
@@ -44,11 +56,12 @@ impl Row {
 }
 
 impl Unit {
-    fn show(self, value: f64) -> String {
+    pub fn show(self, value: f64) -> String {
         let (value, unit) = match self {
             _ if value.is_nan() => return "does not wait".into(),
             Self::Count => return value.to_string(),
             Self::Kilobytes => return format!("{value} kB"),
+            Self::Millicores => return format!("{value:.1} millicores"),
             Self::Seconds if value < 1e-3 => (value * 1e6, "µs"),
             Self::Seconds if value < 1.0 => (value * 1e3, "ms"),
             Self::Seconds => (value, "s"),
@@ -65,18 +78,20 @@ pub fn print_speed(rows: &[Row]) {
             Target::None => Default::default(),
             Target::AtMost(limit) => (String::new(), format!("≤ {}", row.unit.show(limit))),
             Target::Times(factor, base, base_name) => (
-                format!("{:.2}", row.figures[Init::Jobinit as usize] / base),
+                format!("{:.2}", row.figures[Init::JOBINIT.column()] / base),
                 format!("≤ {factor} × {base_name}"),
             ),
         };
         let result = row.met().map_or("", |met| if met { "met" } else { "**missed**" });
-        let figures = row.figures.map(|value| row.unit.show(value)).join(" | ");
+        let figures =
+            Vec::from_iter(row.figures.iter().map(|&value| row.unit.show(value))).join(" | ");
         println!("| {} | {figures} | {ratio} | {target} | {result} |", row.measure);
     }
 }
 
 pub fn print_header(first: &str, last: &[&str]) {
-    let columns = [&[first], &INITS.map(Init::name)[..], last].concat();
+    let names = Vec::from_iter(inits().iter().map(|init| init.name()));
+    let columns = [&[first], &names[..], last].concat();
     println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
 
@@ -86,11 +101,10 @@ pub fn machine() -> Result<String> {
     let model = cpuinfo.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let release = fs::read_to_string("/proc/sys/kernel/osrelease")?;
     Ok(format!(
-        "{} CPUs ({}{}), Linux {}; jobinit is {} bytes.",
+        "{} CPUs ({}{}), Linux {}.",
         std::thread::available_parallelism()?,
         model.map_or(std::env::consts::ARCH, |(_, name)| name),
         if cpuinfo.contains(" hypervisor") { ", virtual" } else { "" },
         release.trim().split('-').next().unwrap_or_default(),
-        fs::metadata(program("jobinit"))?.len(),
     ))
 }

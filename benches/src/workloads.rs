@@ -16,6 +16,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         ["acknowledge"] => acknowledge_signals(),
         ["clean-up"] => clean_up_on_term(),
         ["crowd", count, kind] => crowd(count.parse()?, kind),
+        ["spin"] => spin(),
         ["orphans", batch] => make_orphans(batch.parse()?),
         ["fork-forever", groups] => fork_forever(*groups == "own-groups"),
         _ => Err("start this through benches/run or benches/load".into()),
@@ -75,9 +76,23 @@ fn clean_up_on_term() -> Result<()> {
     Ok(())
 }
 
-/// Starts idle children: plain ones, ones in their `own-groups`, or ones `deaf` to TERM.
+/// Sleeps until URG, so that the CPU limit can be set first.
+fn spin() -> Result<()> {
+    let start = SigSet::from(Signal::SIGURG);
+    start.thread_block()?;
+    start.wait()?;
+    loop {
+        std::hint::spin_loop();
+    }
+}
+
+/// Starts idle children: plain ones, ones in their `own-groups`, or ones `deaf` to TERM. `patient`
+/// ones, and their parent too, handle TERM and go on waiting.
 fn crowd(count: usize, kind: &str) -> Result<()> {
     sys::set_term_ignored(kind == "deaf")?;
+    if kind == "patient" {
+        signal_hook::flag::register(libc::SIGTERM, Default::default())?;
+    }
     for _ in 0..count {
         sys::fork(|| {
             if kind == "own-groups" {
@@ -86,7 +101,9 @@ fn crowd(count: usize, kind: &str) -> Result<()> {
             idle()
         })?;
     }
-    sys::set_term_ignored(false)?;
+    if kind == "deaf" {
+        sys::set_term_ignored(false)?;
+    }
     ready_and_idle()
 }
 
