@@ -18,6 +18,10 @@ collect_licences() {
     while IFS=$'\t' read -r name crate_version licence manifest; do
         mapfile -t texts < <(find "${manifest%/*}" -maxdepth 1 -type f \
             \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \))
+        # This licence names no holder, so any copy of it will do.
+        if ((!${#texts[@]})) && [[ $licence == Apache-2.0 ]]; then
+            texts=("$notices/licenses/Apache-2.0.txt")
+        fi
         ((${#texts[@]})) || die "the crate $name $crate_version ships no licence text"
         add_component "$folder" "$name" "$crate_version" "$licence" "${texts[@]}"
     done <<<"$crates"
@@ -29,9 +33,10 @@ add_component() {
     printf '%-20s %-20s %s\n' "$2" "$3" "$4" >>"$1/INDEX"
 }
 
-# Prints name, version, licence and manifest path of each dependency that reaches the binary.
+# Prints name, version, licence and manifest path of each dependency that reaches the binary
+# of the folder that the variable crate names (default: the init's).
 linked_crates() {
-    local options=(--quiet --locked --manifest-path "$checkout/Cargo.toml") linked
+    local options=(--quiet --locked --manifest-path "${crate:-$checkout}/Cargo.toml") linked
     linked=$(pinned_cargo tree "${options[@]}" --target "$rust_target" \
         --edges normal,no-proc-macro --prefix none --no-dedupe)
     pinned_cargo metadata "${options[@]}" --filter-platform "$rust_target" --format-version 1 |
