@@ -1,5 +1,5 @@
-# An actions-runner-controller runner whose dind sidecar outlives it. The controller adds the
-# volume /runner to both containers, and RUNNER_TOKEN to the runner.
+# A RunnerDeployment of actions-runner-controller whose dind sidecar outlives the runner. The
+# controller adds the images, dockerd's arguments, and the volume /runner to both containers.
 # Way back: kubectl apply your previous RunnerDeployment.
 apiVersion: actions.summerwind.dev/v1alpha1
 kind: RunnerDeployment
@@ -11,6 +11,9 @@ spec:
     spec:
       repository: OWNER/REPOSITORY
       terminationGracePeriodSeconds: 120
+      env:
+        # How long entrypoint.sh lets a job run before it cancels it: 30 s less than the grace period.
+        - {name: RUNNER_GRACEFUL_STOP_TIMEOUT, value: "90"}
       volumes:
         - {name: jobinit, emptyDir: {}}
       initContainers:
@@ -19,13 +22,24 @@ spec:
           args: [--install, /install/jobinit]
           volumeMounts:
             - {name: jobinit, mountPath: /install}
+          # What a quota and restricted PodSecurity ask of every container.
+          resources:
+            limits: {cpu: 100m, memory: 32Mi}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65534
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
       containers:
         - name: runner
           command:
             - /jobinit/jobinit
             - --grace=120s
-            # Removal is refused while a job runs, so the loop also waits for the job.
-            - --pre-stop=until /runner/config.sh remove --token "$RUNNER_TOKEN"; do sleep 1; done
+            - --linger=5s
+            # entrypoint.sh deregisters and waits by itself. TERM to its group would cancel the job.
+            - --single-child
             - --
             - entrypoint.sh
           volumeMounts:
@@ -35,7 +49,8 @@ spec:
             - /jobinit/jobinit
             # The controller's own preStop hook may use up 15 s before TERM is sent.
             - --grace=105s
-            # The runner keeps this file for as long as it is registered.
+            - --linger=5s
+            # This file exists from the runner's registration until it has stopped.
             - --hold-while=/runner/.runner
             - --
             - dockerd-entrypoint.sh

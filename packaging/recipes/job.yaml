@@ -18,6 +18,16 @@ spec:
           args: [--install, /install/jobinit]
           volumeMounts:
             - {name: jobinit, mountPath: /install}
+          # What a quota and restricted PodSecurity ask of every container.
+          resources:
+            limits: {cpu: 100m, memory: 32Mi}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65534
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
       containers:
         - name: job
           image: registry.example.com/my-job:1

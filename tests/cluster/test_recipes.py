@@ -1,13 +1,13 @@
-"""The recipes for a Job, an image, Docker and Podman. test_holds.py runs arc-runner.yaml."""
+"""The recipes for a Job, an image and Podman, and each recipe's installer. tests/docker runs Docker's."""
 
-import json
 import os
 import shlex
 import tomllib
 
 import pytest
+import yaml
 
-from harness import BINARY, BUSYBOX, OWN_IMAGE, RECIPES, pods
+from harness import BINARY, BUSYBOX, OWN_IMAGE, RECIPES
 from harness.wait import Stream, run
 
 
@@ -22,18 +22,19 @@ def test_an_image_that_copies_the_binary(namespace):
     assert namespace.create({"restartPolicy": "Never", "containers": [main]}).log().to_end() == ["jobinit"]
 
 
-def test_dockers_command_line(namespace):
-    """No Docker engine runs here: a pod mounts the file where the engine would, and starts it alike."""
-    path = json.loads((RECIPES / "docker-daemon.json").read_text())["init-path"]
-    assert path == tomllib.loads((RECIPES / "podman-containers.conf").read_text())["containers"]["init_path"]
-    mount = {"name": "jobinit", "subPath": "jobinit", "mountPath": "/sbin/docker-init"}
+@pytest.mark.parametrize("name", ["job.yaml", "arc-runner.yaml", "arc-scale-set-values.yaml"])
+def test_the_installer_runs_under_a_quota_and_restricted_pod_security(namespace, name):
+    namespace.kubectl("label", "namespace", namespace.name, "pod-security.kubernetes.io/enforce=restricted")
+    namespace.kubectl("create", "quota", "all", "--hard=cpu=1,memory=1Gi,limits.cpu=1,limits.memory=1Gi")
+    namespace.kubectl("wait", "--for=jsonpath={.status.used.cpu}=0", "--timeout=80s", "quota/all")
+    recipe = yaml.safe_load((RECIPES / name).read_text())
+    spec = recipe.get("spec", recipe)["template"]["spec"]
+    [installer] = spec["initContainers"]
+    main = installer | {"name": "main", "image": BUSYBOX, "args": ["/install/jobinit", "--", "true"]}
     pod = namespace.create(
-        pods.spec(pods.container("/sbin/docker-init", "--", "sh", "-c", pods.SLEEPS, mounts=[mount]))
+        {"restartPolicy": "Never", "volumes": spec["volumes"], "initContainers": [installer], "containers": [main]}
     )
-    pod.log().expect("started")
-    pod.delete()
-    assert pod.ended()["exitCode"] == 143
-    assert "stopped by SIGTERM" in pod.ended()["message"]
+    assert pod.ended()["exitCode"] == 0
 
 
 @pytest.mark.parametrize("way", ["file", "flag"])

@@ -1,10 +1,26 @@
-#!/bin/sh
-# A registered runner that TERM ends at once. Its one job waits for the test to create
-# /runner/finish, and then needs an answer from the sidecar.
-cp /usr/bin/config.sh /runner/
-touch /runner/.runner /runner/busy
-echo "job started"
-until [ -e /runner/finish ]; do sleep 0.1; done
-echo "job finished: $(wget -qO- http://127.0.0.1:2375/ping)"
-rm /runner/busy
-exec sleep 600
+#!/bin/bash
+# A RunnerDeployment's entry script. The runner lives below an inner dumb-init in this script's
+# group, and TERM here asks for an orderly stop.
+listener=/home/runner/bin/Runner.Listener
+
+listeners() { pidof Runner.Listener; }
+
+stop() {
+    echo "entrypoint: stopping"
+    # This waits for ever if something else has deregistered the runner.
+    until [[ -e .runner ]]; do sleep 1; done
+    if ! $listener remove; then
+        for ((left = ${RUNNER_GRACEFUL_STOP_TIMEOUT:-15}; left > 0; left--)); do
+            sleep 1
+            listeners >/dev/null || break
+        done
+    fi
+    if pid=$(listeners); then kill "$pid"; fi
+    wait
+}
+
+cd /runner || exit
+trap stop TERM
+dumb-init bash -c "$listener configure && /home/runner/run.sh" &
+wait
+rm -f .runner
