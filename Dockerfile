@@ -1,8 +1,8 @@
 # An image that holds only jobinit, for `COPY --from` and for `--install` in an init container.
 # It takes the binary from dist/: run `packaging/build-release ARCH` first.
 
-# buildah 1.28 needs this line, and --platform. A bare ARG could hide the value that Docker sets.
-ARG TARGETARCH=${TARGETARCH}
+# --platform sets this, except in Docker's classic builder. A bare ARG would hide that value.
+ARG TARGETARCH=${TARGETARCH:-amd64}
 
 # These stages turn TARGETARCH into a folder of dist/.
 FROM scratch AS amd64
@@ -19,7 +19,8 @@ FROM scratch AS riscv64
 ENV ARCH=riscv64
 
 FROM ${TARGETARCH} AS binary
-COPY --chmod=0755 dist/${ARCH}/jobinit /jobinit
+# The file keeps its mode: the classic builder has no --chmod.
+COPY dist/${ARCH}/jobinit /jobinit
 
 FROM scratch
 COPY --from=binary /jobinit /jobinit
