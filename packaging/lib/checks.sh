@@ -104,7 +104,7 @@ loads_anywhere() {
 checksums_match() {
     cd "$release" || return
     sha256sum --check --quiet --strict SHA256SUMS
-    expect "$(printf '%s\n' jobinit*)" "$(cut -d ' ' -f 3 SHA256SUMS)"
+    expect "$(printf '%s\n' *jobinit*)" "$(cut -d ' ' -f 3 SHA256SUMS)"
 }
 
 # is_complete PREFIX: it has the binary, the licences, and each option in the manual and completions.
@@ -141,6 +141,24 @@ installs_from_the_deb() {
     runs_as_pid_1 "$PWD/usr/bin/jobinit"
 }
 
+# image_holds PROGRAM ARCH...: its image has just these platforms, each with its own binary.
+image_holds() {
+    local program=$1 digest entries name
+    digest=$("$checkout/packaging/push-image" "$program" "oci:$PWD/image")
+    entries=$(jq --compact-output '.manifests[]' "image/blobs/${digest/://}")
+    expect $(($# - 1)) "$(wc -l <<<"$entries")"
+    for name in "${@:2}"; do
+        select_architecture "$name"
+        digest=$(jq --raw-output --arg wanted "$platform" '
+            select([.platform | .architecture, .variant | values] | join("/") == $wanted).digest' <<<"$entries")
+        [[ $digest ]] || die "the image has no $platform"
+        digest=$(jq --raw-output '.layers[0].digest' "image/blobs/${digest/://}")
+        tar --extract --file="image/blobs/${digest/://}"
+        cmp "$dist/$arch/$program" "$program"
+        [[ -x $program ]] || die "the $platform binary cannot be run"
+    done
+}
+
 check_x86_64_packages() {
     select_architecture x86_64
     check 'SHA256SUMS covers every package' checksums_match
@@ -163,5 +181,6 @@ need_check_tools() {
     need readelf binutils
     need unshare util-linux
     need jq jq
+    need buildah buildah
     [[ $(as_pid_1 true) == 'status 0' ]] || die "cannot make a PID namespace: run as root, or allow user namespaces"
 }

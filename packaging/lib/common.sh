@@ -15,21 +15,21 @@ version=$(sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q}' "$checkout/Cargo.toml")
 
 architectures=(x86_64 aarch64 armv7 s390x ppc64le riscv64)
 
-# Sets arch, rust_target, debian_arch, qemu, page_size (the largest that the binary loads with),
-# and the paths archive and deb.
+# Sets arch, rust_target, debian_arch, qemu, platform (an image's), page_size (the largest that the
+# binary loads with), and the paths archive and deb.
 select_architecture() {
     local row
     case $1 in
-    x86_64)  row='x86_64-unknown-linux-musl       amd64    x86_64   4096' ;;
-    aarch64) row='aarch64-unknown-linux-musl      arm64    aarch64  65536' ;;
-    armv7)   row='armv7-unknown-linux-musleabihf  armhf    arm      65536' ;;
-    s390x)   row='s390x-unknown-linux-musl        s390x    s390x    4096' ;;
-    ppc64le) row='powerpc64le-unknown-linux-musl  ppc64el  ppc64le  65536' ;;
-    riscv64) row='riscv64gc-unknown-linux-musl    riscv64  riscv64  4096' ;;
+    x86_64)  row='x86_64-unknown-linux-musl       amd64    x86_64   amd64    4096' ;;
+    aarch64) row='aarch64-unknown-linux-musl      arm64    aarch64  arm64    65536' ;;
+    armv7)   row='armv7-unknown-linux-musleabihf  armhf    arm      arm/v7   65536' ;;
+    s390x)   row='s390x-unknown-linux-musl        s390x    s390x    s390x    4096' ;;
+    ppc64le) row='powerpc64le-unknown-linux-musl  ppc64el  ppc64le  ppc64le  65536' ;;
+    riscv64) row='riscv64gc-unknown-linux-musl    riscv64  riscv64  riscv64  4096' ;;
     *) die "unknown architecture '$1'; choose from: ${architectures[*]}" ;;
     esac
     arch=$1
-    read -r rust_target debian_arch qemu page_size <<<"$row"
+    read -r rust_target debian_arch qemu platform page_size <<<"$row"
     archive=$release/jobinit-$version-$arch.tar.gz
     deb=$release/jobinit_${version}_$debian_arch.deb
 }
@@ -51,5 +51,5 @@ need() {
 # Sets scratch to a folder that is removed on exit.
 make_scratch() {
     scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
+    trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT # buildah leaves read-only folders
 }

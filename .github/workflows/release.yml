@@ -1,0 +1,114 @@
+# Publishes a release when a tag such as v0.1.0 is pushed: see docs/install.md.
+name: Release
+
+on:
+  push:
+    tags: ["v[0-9]*"]
+
+permissions: {}
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    container:
+      image: rust:1.95.0-bookworm
+      options: --privileged # the checks make PID namespaces
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0 # the checks clone this checkout
+          persist-credentials: false
+      - name: Check that the tag names this version
+        run: |
+          # shellcheck source=/dev/null
+          source packaging/lib/common.sh
+          [[ $GITHUB_REF_NAME == "v$version" ]] || die "the tag is $GITHUB_REF_NAME, but Cargo.toml says $version"
+      - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
+        with:
+          init-shell: none
+      - name: Install Debian's packages
+        run: |
+          apt-get update -qq
+          apt-get install -qqy --no-install-recommends binutils buildah jq qemu-user-static
+      - name: Build and check the release
+        run: |
+          chown "$(id -u)" . .git # git refuses another user's checkout
+          packaging/release-check
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: release
+          path: dist/release
+          if-no-files-found: error
+
+  images:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    permissions:
+      attestations: write
+      contents: read
+      id-token: write
+      packages: write
+    strategy:
+      matrix:
+        program: [jobinit, kubectl-jobinit]
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: release
+          path: dist/release
+      - name: Push the image
+        id: image
+        env:
+          PROGRAM: ${{ matrix.program }}
+          REGISTRY: ghcr.io
+          TOKEN: ${{ github.token }}
+        run: |
+          # buildah and the next step both read Docker's login.
+          docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          name=$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}/$PROGRAM
+          digest=$(packaging/push-image "$PROGRAM" "docker://$name:${GITHUB_REF_NAME#v}")
+          printf 'name=%s\ndigest=%s\n' "$name" "$digest" >>"$GITHUB_OUTPUT"
+      - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+        with:
+          subject-name: ${{ steps.image.outputs.name }}
+          subject-digest: ${{ steps.image.outputs.digest }}
+          push-to-registry: true
+          create-storage-record: false
+
+  # Last, so that a release appears only once its images exist.
+  publish:
+    needs: images
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    permissions:
+      attestations: write
+      contents: write
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: release
+      - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+        id: provenance
+        with:
+          subject-checksums: SHA256SUMS
+      - name: Create the release
+        env:
+          BUNDLE: ${{ steps.provenance.outputs.bundle-path }}
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          sha256sum --check --strict SHA256SUMS
+          cp "$BUNDLE" provenance.sigstore.json
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*
