@@ -159,11 +159,18 @@ image_holds() {
     done
 }
 
+reports_a_failed_push() {
+    touch file
+    if "$checkout/packaging/push-image" jobinit "oci:$PWD/file" 2>errors; then die "the push succeeded"; fi
+    grep --quiet 'not a directory' errors || die "$(<errors)"
+}
+
 check_x86_64_packages() {
     select_architecture x86_64
     check 'SHA256SUMS covers every package' checksums_match
     check 'installed from the archive, it runs a command as PID 1' installs_from_the_archive
     check 'installed from the .deb, it runs a command as PID 1' installs_from_the_deb
+    check 'an image that cannot be pushed is an error' reports_a_failed_push
 }
 
 # check_binary [EMULATOR...]: the selected architecture's.
