@@ -2,15 +2,9 @@
 
 import pytest
 
-from harness import JOBINIT
+from harness import JOBINIT, pods
 
-LOCKED_DOWN = {
-    "runAsNonRoot": True,
-    "readOnlyRootFilesystem": True,
-    "allowPrivilegeEscalation": False,
-    "capabilities": {"drop": ["ALL"]},
-    "seccompProfile": {"type": "RuntimeDefault"},
-}
+LOCKED_DOWN = pods.RESTRICTED | {"readOnlyRootFilesystem": True}
 
 
 def probed_pod(*probe_options, shared=False):

@@ -4,7 +4,7 @@ import json
 import shlex
 from dataclasses import dataclass
 
-from . import DEBIAN, GITLAB, GRACE, HELPER, PROMPT
+from . import DEBIAN, GRACE, HELPER, PROMPT
 
 SCRIPTS = "/scripts-1-2"
 LOGS = "/logs-1-2"
@@ -13,8 +13,24 @@ DETECT_SHELL = 'if [ -x /bin/bash ]; then exec /bin/bash "$@"; else exec /bin/sh
 
 WORK = "sh -c 'echo started; exec sleep 600'"
 CLEANS_UP = f"trap 'echo cleaning up; sleep 0.3 && echo cleaned up' EXIT\n{WORK}"
+# Longer than the time that a job gets when jobinit is not told the grace period.
+CLEANS_UP_SLOWLY = CLEANS_UP.replace("sleep 0.3", "sleep 2")
 IGNORES_TERM = f"trap '' TERM\n{WORK}"
-EXIT_LINE = '{"command_exit_code": 1}'
+
+# By the runner's version: the stage's TERM trap, and how it runs the user's script.
+STAGE_SHAPES = {
+    "17.3": ("", ": | eval {}"),
+    "17.4": ("trap exit 1 TERM", ": | eval {}"),
+    "17.4 with FF_USE_NEW_BASH_EVAL_STRATEGY": ("trap exit 1 TERM", ": | (eval {})"),
+    "19.4": ("trap 'exit 1' TERM", "(trap 'exit 1' TERM; eval {}) </dev/null"),
+}
+NEWEST = "19.4"
+
+
+def variables(env):
+    """A container's variables. Of two with one name, the runner keeps the later."""
+    predefined = {"CI": "true", "CI_PROJECT_ID": "1", "CI_JOB_ID": "2"}
+    return [{"name": name, "value": value} for name, value in (predefined | dict(env)).items()]
 
 
 def job_pod(helper_image=HELPER, image=DEBIAN, source="/usr/bin/dumb-init", flags=(), env=(), grace=GRACE, **fields):
@@ -26,7 +42,6 @@ def job_pod(helper_image=HELPER, image=DEBIAN, source="/usr/bin/dumb-init", flag
         prepare += f" && cp {source} {SCRIPTS}/dumb-init"
         command = [f"{SCRIPTS}/dumb-init", *flags, "--", *command]
     shell = {"command": command, "stdin": True, "volumeMounts": mounts}
-    variables = [{"name": name, "value": value} for name, value in [("CI", "true"), *env]]
     return {
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": grace,
@@ -40,59 +55,51 @@ def job_pod(helper_image=HELPER, image=DEBIAN, source="/usr/bin/dumb-init", flag
             }
         ],
         "containers": [
-            {"name": "build", "image": image, "env": variables, **shell},
+            {"name": "build", "image": image, "env": variables(env), **shell},
             {"name": "helper", "image": helper_image, **shell},
         ],
         **fields,
     }
 
 
-def configured_pod(namespace, runner, **fields):
-    """The pod of a job, as one [[runners]] table of config.toml shapes it."""
-    flags, kubernetes = runner["feature_flags"], runner["kubernetes"]
-    assert flags["FF_USE_DUMB_INIT_WITH_KUBERNETES_EXECUTOR"] is True
-    spec = job_pod(
-        helper_image=kubernetes.get("helper_image", GITLAB),
-        env=[entry.split("=", 1) for entry in runner.get("environment", [])],
-        grace=kubernetes["pod_termination_grace_period_seconds"],
-        **fields,
-    )
-    for entry in kubernetes.get("pod_spec", []):
-        assert flags["FF_USE_ADVANCED_POD_SPEC_CONFIGURATION"] is True
-        spec = patched(namespace, spec, entry["patch_type"], json.loads(entry["patch"]))
-    return spec
-
-
-def patched(namespace, spec, kind, patch):
-    """The runner patches a pod's spec; kubectl patches a whole pod."""
-    patch = [step | {"path": "/spec" + step["path"]} for step in patch] if kind == "json" else {"spec": patch}
-    pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec})
-    result = namespace.kubectl("patch", "--local", "-f-", "-ojson", "--type", kind, "-p", json.dumps(patch), stdin=pod)
-    return json.loads(result)["spec"]
-
-
-def stage(script, mode):
-    report_exit = r"""trap 'echo "{\"command_exit_code\": $?}"' EXIT""" if mode == "attach" else ""
-    return f"""{report_exit}
-trap 'exit 1' TERM
+def stage(script, mode, runner):
+    """The script of a stage, which the runner wraps around the user's."""
+    on_term, evaluation = STAGE_SHAPES[runner]
+    report_exit = r"""trap 'echo "{\"command_exit_code\": $?}"; exit 0' EXIT""" if mode == "attach" else ""
+    return f"""{on_term}
+{report_exit}
 set -o errexit -o pipefail
-(trap 'exit 1' TERM; eval {shlex.quote(script)}) </dev/null
+{evaluation.format(shlex.quote(script))}
 exit 0
 """
 
 
-def start_job(pod, mode, script):
+def start_job(pod, mode, script, runner=NEWEST):
     """Runs the user's script in the build container, and returns the job's output."""
     pod.wait_ready()
     build = [pod.name, "--stdin", "-c", "build"]
+    text = stage(script, mode, runner)
     if mode == "exec":
-        return pod.namespace.stream("exec", *build, "--", "sh", "-c", DETECT_SHELL, stdin=stage(script, mode))
-    files = {"detect_shell": f"#!/bin/sh\n{DETECT_SHELL}\n", "stage": stage(script, mode)}
-    lines = [f"printf %s {shlex.quote(text)} >{SCRIPTS}/{name}" for name, text in files.items()]
+        return pod.namespace.stream("exec", *build, "--", "sh", "-c", DETECT_SHELL, stdin=text)
+    files = {"detect_shell": f"#!/bin/sh\n{DETECT_SHELL}\n", "stage": text}
+    lines = [f"printf %s {shlex.quote(content)} >{SCRIPTS}/{name}" for name, content in files.items()]
     lines.append(f"chmod +x {SCRIPTS}/detect_shell")
-    lines.append(f"sh -c '({SCRIPTS}/detect_shell {SCRIPTS}/stage 2>&1 | tee -a {LOGS}/output.log) &'")
+    start = f"{SCRIPTS}/detect_shell {SCRIPTS}/stage"
+    if runner == NEWEST:  # one more shell, which has no trap, stands between the stage and tee
+        start = f"({start} || echo the stage did not report)"
+    lines.append(f"sh -c '({start} 2>&1 | tee -a {LOGS}/output.log) &'")
     pod.namespace.stream("attach", *build, stdin="\n".join(lines) + "\n")
     return pod.log("build")
+
+
+def finish_job(pod, mode, script):
+    """Runs a script that succeeds, to its end."""
+    output = start_job(pod, mode, script)
+    if mode == "attach":
+        output.expect('{"command_exit_code": 0}')
+    else:
+        output.to_end()
+        assert output.process.wait() == 0
 
 
 @dataclass
@@ -101,16 +108,22 @@ class Deletion:
     seconds: float
     log: list
 
+    def exit_code(self):
+        """What the line that the runner waits for in attach mode says."""
+        lines = [line for line in self.log if "command_exit_code" in line]
+        assert lines, "the line that the runner waits for is missing"
+        return json.loads(lines[0])["command_exit_code"]
+
     def check(self):
         """What jobinit is for: the job cleaned up, said so, and did not hold the pod."""
         assert "cleaned up" in self.log, "the clean-up was cut short"
         if self.mode == "attach":
-            assert EXIT_LINE in self.log, "the line that the runner waits for is missing"
+            assert self.exit_code() != 0, "a job that was cut off reports success"
         assert self.seconds < PROMPT, "the pod waited for its grace period"
 
 
-def delete_during_job(pod, mode, script=CLEANS_UP):
-    output = start_job(pod, mode, script)
+def delete_during_job(pod, mode, script=CLEANS_UP, runner=NEWEST):
+    output = start_job(pod, mode, script, runner)
     output.expect("started")
     seconds = pod.delete()
     return Deletion(mode, seconds, output.to_end())

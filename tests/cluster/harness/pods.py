@@ -7,6 +7,13 @@ MOUNT = {"name": "jobinit", "mountPath": "/init"}
 # Scripts that print "started" once a signal would find them as described.
 SLEEPS = "echo started; exec sleep 600"
 IGNORES_TERM = f"trap '' TERM; {SLEEPS}"
+# The container's security context that restricted PodSecurity asks for.
+RESTRICTED = {
+    "runAsNonRoot": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
 
 
 def container(*command, name="main", image=BUSYBOX, mounts=(), **fields):

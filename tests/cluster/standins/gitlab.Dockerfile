@@ -1,4 +1,4 @@
-# Laid out like GitLab's helper image. It also serves as the runner manager's.
+# Laid out like GitLab's helper image.
 FROM standin.invalid/debian:1
 COPY dumb-init /usr/bin/
 COPY gitlab/ /

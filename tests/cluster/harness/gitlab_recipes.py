@@ -1,0 +1,118 @@
+"""The GitLab recipes, and the pods that the runner and its chart make of them."""
+
+import json
+import re
+import tomllib
+
+import yaml
+
+from . import DEBIAN, GITLAB, GITLAB_MANAGER, RECIPES, ROOT, gitlab, pods
+from .wait import run
+
+STOCK_HELPER = "gitlab-stock-helper.toml"
+OWN_HELPER = "gitlab-config.toml"
+BOTH = [STOCK_HELPER, OWN_HELPER]
+SERVICES = "gitlab-services.toml"
+MANAGER_PROBES = RECIPES / "gitlab-manager-probes.yaml"
+
+# Services, as GitLab describes them to a runner.
+HAS_NO_HANDLER = {"name": DEBIAN, "command": ["sleep", "600"]}
+IGNORES_TERM = {"name": DEBIAN, "command": ["sh", "-c", pods.IGNORES_TERM]}
+
+
+def merged(first, second):
+    if isinstance(first, dict):
+        return first | {key: merged(first.get(key), value) for key, value in second.items()}
+    return first + second if isinstance(first, list) else second
+
+
+def runner_of(*recipes):
+    """The [[runners]] table that a user gets by merging these files."""
+    runner = {}
+    for recipe in recipes:
+        (table,) = tomllib.loads((RECIPES / recipe).read_text())["runners"]
+        runner = merged(runner, table)
+    return runner
+
+
+def under_the_init(service):
+    """The service, started as gitlab-service-entrypoint.yml starts its own."""
+    (recipe,) = yaml.safe_load((RECIPES / "gitlab-service-entrypoint.yml").read_text())["test"]["services"]
+    return recipe | service
+
+
+def configured_pod(namespace, runner, variables=(), services=(), adjust=lambda spec: None):
+    """The pod of a job, as a [[runners]] table shapes it. adjust(spec) runs before the table's patches."""
+    flags, kubernetes = runner["feature_flags"], runner["kubernetes"]
+    assert flags["FF_USE_DUMB_INIT_WITH_KUBERNETES_EXECUTOR"] is True
+    env = dict(entry.split("=", 1) for entry in runner["environment"]) | dict(variables)
+    spec = gitlab.job_pod(
+        helper_image=kubernetes.get("helper_image", GITLAB),
+        env=env,
+        grace=kubernetes["pod_termination_grace_period_seconds"],
+    )
+    for index, service in enumerate(services):
+        container = {
+            "name": f"svc-{index}",
+            "image": service["name"],
+            "command": service.get("entrypoint"),
+            "args": service["command"],
+            "env": gitlab.variables(env | service.get("variables", {})),
+        }
+        spec["containers"].append(spec["containers"][0] | container)
+    adjust(spec)
+    for entry in kubernetes.get("pod_spec", []):
+        assert flags["FF_USE_ADVANCED_POD_SPEC_CONFIGURATION"] is True
+        spec = patched(namespace, spec, entry["patch_type"], json.loads(entry["patch"]))
+    return spec
+
+
+def patched(namespace, spec, kind, patch):
+    """The runner patches a pod's spec; kubectl patches a whole pod."""
+    patch = [step | {"path": "/spec" + step["path"]} for step in patch] if kind == "json" else {"spec": patch}
+    pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec})
+    result = namespace.kubectl("patch", "--local", "-f-", "-ojson", "--type", kind, "-p", json.dumps(patch), stdin=pod)
+    return json.loads(result)["spec"]
+
+
+def documented_check(pod):
+    """Runs the command with which docs/gitlab.md has a user check the set-up."""
+    (command,) = re.findall(r'kubectl exec "\$POD".*', (ROOT / "docs/gitlab.md").read_text())
+    return run("bash", "-c", f"{command} 2>&1", env=pod.namespace.env | {"POD": pod.name})
+
+
+def deploy_manager(namespace, init="/usr/bin/dumb-init", volumes=(), **fields):
+    """Creates the runner manager's Deployment as its chart does, fit for a locked-down namespace."""
+    labels = {"app": "gitlab-runner"}
+    manager = {
+        "name": "gitlab-runner",
+        "image": GITLAB_MANAGER,
+        "command": [init, "--", "/bin/bash", "/configmaps/entrypoint"],
+        "securityContext": pods.RESTRICTED,
+        "resources": {"limits": {"memory": "256Mi"}},
+        # Only the timing matters: the recipe replaces both commands.
+        "readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 1, "timeoutSeconds": 10},
+        "livenessProbe": {"exec": {"command": ["true"]}, "initialDelaySeconds": 600},
+        **fields,
+    }
+    spec = {"containers": [manager], "volumes": volumes, "securityContext": {"runAsUser": 100}}
+    namespace.apply(
+        {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "gitlab-runner"},
+            "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}},
+        }
+    )
+    return namespace.nth_pod(0)
+
+
+def patch_manager(namespace):
+    """Applies the probes' recipe, and returns the new pod."""
+    namespace.kubectl("patch", "deployment", "gitlab-runner", "--patch-file", MANAGER_PROBES)
+    return namespace.nth_pod(1)
+
+
+def run_liveness_probe(pod):
+    (manager,) = yaml.safe_load(MANAGER_PROBES.read_text())["spec"]["template"]["spec"]["containers"]
+    pod.exec("gitlab-runner", *manager["livenessProbe"]["exec"]["command"])
