@@ -1,0 +1,109 @@
+"""A real runner manager on the node, and the one job that it runs."""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import tomli_w
+
+from harness import DEBIAN, GITLAB
+from harness.gitlab_recipes import merged
+from harness.wait import Stream, run, until
+
+from . import api
+
+AFTER_SCRIPT = "sleep 1 && echo after_script ran | tee /evidence/after_script"
+# The runner hears of a cancel in the reply to the job's output, so the job keeps printing.
+WORK = "sh -c 'echo started; while sleep 1; do echo working; done'"
+# It takes longer than the 750 ms that a job gets when jobinit is not told the grace period.
+TRAP = "trap 'sleep 2 && echo cleaned up | tee /evidence/clean-up' EXIT"
+
+
+@dataclass
+class Ending:
+    """What GitLab was told, what the job did, and how long the pod stayed once it was deleted."""
+
+    result: tuple  # state, failure reason, exit code
+    page: list
+    cleaned_up: bool
+    after_script_ran: bool
+    seconds: float
+
+
+class Runner:
+    def __init__(self, namespace, folder, gitlab, record_property):
+        self.namespace = namespace
+        self.folder = folder
+        self.gitlab = gitlab
+        self.record_property = record_property
+        self.manager = None
+        self.evidence = folder / "evidence"
+        self.evidence.mkdir()
+        self.evidence.chmod(0o777)
+
+    def start(self, table, mode, may_watch=True, evidence=True):
+        """Registers with a [[runners]] table as the template, as the chart does, and starts to ask for jobs."""
+        site = {
+            "feature_flags": {"FF_USE_LEGACY_KUBERNETES_EXECUTION_STRATEGY": mode == "exec"},
+            "kubernetes": {"namespace": self.namespace.name, "helper_image": GITLAB, "poll_interval": 1},
+        }
+        if evidence:
+            volume = {"name": "evidence", "mount_path": "/evidence", "host_path": str(self.evidence)}
+            site["kubernetes"]["volumes"] = {"host_path": [volume]}
+        template, config = self.folder / "template.toml", self.folder / "config.toml"
+        template.write_text(tomli_w.dumps({"runners": [merged(site, table)]}))
+        env = self._account(may_watch) | {"HOME": str(self.folder)}
+        program = os.environ["GITLAB_RUNNER"]
+        server = ["--url", self.gitlab.url, "--token", api.TOKEN]
+        run(program, "register", "--non-interactive", "-c", config, "--template-config", template, *server, env=env)
+        self.manager = Stream(program, "run", "-c", config, env=env)
+
+    def _account(self, may_watch):
+        kubectl = self.namespace.kubectl
+        kubectl("create", "serviceaccount", "runner")
+        verbs = "get,create,update,patch,delete" + (",list,watch" if may_watch else "")
+        resources = "pods,pods/attach,pods/exec,pods/log,secrets,services,serviceaccounts"
+        kubectl("create", "role", "runner", f"--verb={verbs}", f"--resource={resources}")
+        kubectl("create", "rolebinding", "runner", "--role=runner", f"--serviceaccount={self.namespace.name}:runner")
+        return self.namespace.env_of("runner")
+
+    def submit(self, script, after_script=AFTER_SCRIPT, image=DEBIAN, **fields):
+        """Queues the job. Do it before start(), so that the first request finds it."""
+        self.gitlab.pending.append(api.job(script, after_script, image, **fields))
+
+    def pod_at_work(self):
+        until(lambda: "started" in self.gitlab.page() or self.gitlab.result, "the job to start")
+        assert not self.gitlab.result, "the job ended before it started its work"
+        return self.namespace.nth_pod(0)
+
+    def ending(self):
+        result = until(lambda: self.gitlab.result, "the job's result")
+        assert self.namespace.pods, "the job never had a pod"
+        pod = self.namespace.nth_pod(0)
+        pod.wait_gone()
+        seconds = time.time() - self._deleted_at() - (time.monotonic() - pod.gone_at)
+        self.record_property("deleted in", seconds)
+        return Ending(
+            result=(result["state"], result.get("failure_reason"), result.get("exit_code", 0)),
+            page=self.gitlab.page(),
+            cleaned_up=(self.evidence / "clean-up").exists(),
+            after_script_ran=(self.evidence / "after_script").exists(),
+            seconds=seconds,
+        )
+
+    def _deleted_at(self):
+        """When the API server was first asked to delete or evict the pod."""
+        for line in Path("/var/log/audit.log").read_text().splitlines():
+            if self.namespace.name in line:
+                entry = json.loads(line)
+                if entry["verb"] == "delete" or entry["objectRef"].get("subresource") == "eviction":
+                    return datetime.fromisoformat(entry["requestReceivedTimestamp"]).timestamp()
+        raise AssertionError("the audit log has no deletion")
+
+    def close(self):
+        if self.manager:
+            self.manager.close()
+        print(*self.gitlab.page(), self.gitlab.result, sep="\n")  # pytest shows it when the case fails
