@@ -1,0 +1,156 @@
+//! Probes that fail.
+
+use std::collections::BTreeMap;
+
+use super::{Case, Cause, Kind};
+use crate::objects::{Container, ContainerStatus, Event, Pod, Probe, seconds_between};
+use crate::text::{quoted, span};
+
+/// The kubelet rate-limits repeated events to one in five minutes.
+const EVENT_GAP_SECONDS: i64 = 300;
+const STOP_FOLLOWS_SECONDS: i64 = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Startup,
+    Liveness,
+    Readiness,
+}
+
+impl Role {
+    const ALL: [Self; 3] = [Self::Startup, Self::Liveness, Self::Readiness];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Startup => "startup",
+            Self::Liveness => "liveness",
+            Self::Readiness => "readiness",
+        }
+    }
+
+    /// Its message begins like "Liveness probe failed:".
+    fn of(event: &Event) -> Option<Self> {
+        let (first_word, _) = event.message.split_once(" probe ")?;
+        Self::ALL.into_iter().find(|role| first_word.eq_ignore_ascii_case(role.name()))
+    }
+
+    fn probe(self, container: &Container) -> Option<&Probe> {
+        match self {
+            Self::Startup => container.startup_probe.as_deref(),
+            Self::Liveness => container.liveness_probe.as_deref(),
+            Self::Readiness => container.readiness_probe.as_deref(),
+        }
+    }
+}
+
+pub fn causes(case: &Case) -> Vec<Cause> {
+    let mut failing = BTreeMap::new();
+    for status in case.pod.into_iter().flat_map(Pod::running) {
+        if stays_unready(case, status) {
+            failing.insert((status.name.as_str(), Role::Readiness), None);
+        }
+    }
+    for &event in case.history.iter().filter(|event| event.reason == "Unhealthy") {
+        if let (Some(name), Some(role)) = (event.container(), Role::of(event))
+            && still_matters(case, name, role, event)
+        {
+            failing.insert((name, role), Some(event));
+        }
+    }
+    failing.into_iter().map(|((name, role), event)| cause(case, name, role, event)).collect()
+}
+
+/// The status alone shows this, once the probes have had all their tries.
+fn stays_unready(case: &Case, status: &ContainerStatus) -> bool {
+    let Some(pod) = case.pod.filter(|pod| !pod.is_terminating() && !pod.has_finished()) else {
+        return false;
+    };
+    let Some(container) = pod.container(&status.name).filter(|it| it.readiness_probe.is_some())
+    else {
+        return false;
+    };
+    let probes =
+        [Role::Startup, Role::Readiness].into_iter().filter_map(|role| role.probe(container));
+    let allowed = probes.map(|probe| {
+        probe
+            .initial_delay_seconds
+            .saturating_add(probe.period_seconds.saturating_mul(probe.failure_threshold))
+    });
+    let started = status.state.running.as_ref().and_then(|running| running.started_at);
+    !status.ready
+        && started.is_some_and(|started| {
+            seconds_between(started, case.now) > allowed.fold(0, i64::saturating_add)
+        })
+}
+
+/// Most pods fail a probe or two while they start or stop, and that explains nothing.
+fn still_matters(case: &Case, name: &str, role: Role, event: &Event) -> bool {
+    if fatal_stop(case, name, role).is_some() {
+        return true;
+    }
+    let Some(pod) = case.pod else { return false };
+    let Some(status) = pod.running().find(|status| status.name == name) else { return false };
+    let is_recent =
+        event.last_seen().is_some_and(|seen| seconds_between(seen, case.now) <= EVENT_GAP_SECONDS);
+    !pod.is_terminating() && if role == Role::Liveness { is_recent } else { !status.ready }
+}
+
+/// The event in which the kubelet stops a container for this probe. It names the probe only if it
+/// will restart the container, so a job pod's is known by coming right after enough failures.
+fn fatal_stop<'a>(case: &Case<'a>, name: &str, role: Role) -> Option<&'a Event> {
+    let is_own = |event: &Event, reason| event.reason == reason && event.container() == Some(name);
+    let failures =
+        case.history.iter().filter(|it| is_own(it, "Unhealthy") && Role::of(it) == Some(role));
+    let probe = case.pod.and_then(|pod| role.probe(pod.container(name)?));
+    let count = failures.clone().map(|event| event.count.max(1)).fold(0, i64::saturating_add);
+    let is_fatal = role != Role::Readiness && count >= probe.map_or(1, |it| it.failure_threshold);
+    let last_failure = failures.filter_map(|event| event.last_seen()).max().filter(|_| is_fatal);
+    let follows = |stop: &Event| {
+        let times = last_failure.zip(stop.last_seen());
+        times.is_some_and(|(failed, stopped)| {
+            seconds_between(failed, stopped).abs() <= STOP_FOLLOWS_SECONDS
+        })
+    };
+    let words = format!("failed {} probe", role.name());
+    case.last_event(|it| is_own(it, "Killing") && (it.message.contains(&words) || follows(it)))
+}
+
+fn cause(case: &Case, name: &str, role: Role, event: Option<&Event>) -> Cause {
+    let message = event.map_or("", |event| event.message.trim_end());
+    let is_slow = ["timed out", "deadline exceeded", "Timeout exceeded"]
+        .iter()
+        .any(|it| message.contains(it));
+    let (how, advice) = match message {
+        _ if is_slow => (
+            "runs out of time",
+            "Raise its timeoutSeconds, or use `jobinit --probe`, which starts no shell.",
+        ),
+        _ if message.ends_with("probe failed:") => (
+            "fails, and prints no reason",
+            "pgrep and pidof print nothing on a miss. `jobinit --probe` always says why.",
+        ),
+        _ => ("fails", "Correct the probe, or what it finds."),
+    };
+    let status = case.pod.and_then(|pod| pod.running().find(|status| status.name == name));
+    let is_unready = status.is_some_and(|status| stays_unready(case, status));
+    let mut cause = Cause::new(
+        Kind::ProbeFails,
+        format!("the {} probe of container {name} {how}", role.name()),
+    )
+    .holding(is_unready && role == Role::Readiness)
+    .evidence(is_unready.then(|| "the container runs, and is not ready".into()))
+    .evidence(event.into_iter().chain(fatal_stop(case, name, role)).map(|it| case.cite(it)));
+    if let Some(probe) = case.pod.and_then(|pod| role.probe(pod.container(name)?)) {
+        let (timeout, period) = (span(probe.timeout_seconds), span(probe.period_seconds));
+        cause = cause.evidence([format!("it is given {timeout}, every {period}")]);
+        if let (Some(exec), Some(_)) = (&probe.exec, status) {
+            let words: Vec<_> = exec.command.iter().map(|word| quoted(word)).collect();
+            let command = case.on_container("exec", name, &format!("-- {}", words.join(" ")));
+            cause = cause.check(
+                "Run it yourself, for its exit status and its time:",
+                format!("time {command}"),
+            );
+        }
+    }
+    cause.advise(advice)
+}

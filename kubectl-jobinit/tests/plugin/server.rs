@@ -1,0 +1,116 @@
+//! A scripted API server on loopback, for what a real one cannot be made to do at will, and the
+//! plugin's binary with a kubeconfig of its own.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+use std::{fs, process, thread};
+
+use serde_json::{Value, json};
+
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub enum Reply {
+    Body(u16, String),
+    /// The connection closes before the announced length.
+    BreaksOff(String),
+    Silence,
+}
+
+impl From<Value> for Reply {
+    fn from(body: Value) -> Self {
+        Self::Body(body["code"].as_u64().map_or(200, |code| code as u16), body.to_string())
+    }
+}
+
+pub struct Server {
+    pub url: String,
+    requests: Receiver<String>,
+}
+
+impl Server {
+    /// Each request gets the first unused reply whose key is in it, or else silence.
+    pub fn start(script: impl IntoIterator<Item = (&'static str, Reply)>) -> Self {
+        let mut script = Vec::from_iter(script);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (record, requests) = channel();
+        thread::spawn(move || {
+            let mut unanswered = Vec::new();
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let request = head.first().cloned().unwrap_or_default().replace(" HTTP/1.1", "");
+                let index = script.iter().position(|(key, _)| request.contains(key));
+                let _ = record.send(request);
+                let (code, length, body) = match index.map(|index| script.remove(index).1) {
+                    Some(Reply::Body(code, body)) => (code, body.len(), body),
+                    Some(Reply::BreaksOff(body)) => (200, body.len() + 1, body),
+                    Some(Reply::Silence) | None => {
+                        unanswered.push(stream);
+                        continue;
+                    }
+                };
+                let head =
+                    "Date: Sun, 09 Sep 2001 01:46:40 GMT\r\nConnection: close\r\nContent-Length";
+                let _ = write!(stream, "HTTP/1.1 {code} \r\n{head}: {length}\r\n\r\n{body}");
+            }
+        });
+        Self { url, requests }
+    }
+
+    pub fn requests(&self) -> Vec<String> {
+        self.requests.try_iter().collect()
+    }
+
+    pub fn plugin(&self) -> Command {
+        plugin(&file(&kubeconfig(&self.url).to_string()))
+    }
+}
+
+pub fn kubeconfig(url: &str) -> Value {
+    json!({
+        "current-context": "test",
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": "ci"}}],
+        "clusters": [{"name": "test", "cluster": {"server": url}}],
+        "users": [{"name": "test", "user": {}}],
+    })
+}
+
+pub fn file(content: &str) -> PathBuf {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let name = format!("{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    fs::write(&path, content).unwrap();
+    path
+}
+
+/// With no other variable, so that it finds no real cluster and no proxy.
+pub fn plugin(kubeconfig: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-jobinit"));
+    command.env_clear().env("KUBECONFIG", kubeconfig);
+    command
+}
+
+/// The stdout of a run that succeeds.
+pub fn answer(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The one line of a run that fails.
+pub fn refusal(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let text = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(
+        (output.status.code(), output.stdout.len(), text.lines().count()),
+        (Some(1), 0, 1),
+        "{text}"
+    );
+    text.trim_end().into()
+}
