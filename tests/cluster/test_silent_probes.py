@@ -1,29 +1,39 @@
-"""Reproduces probes that fail without a reason, and runs the troubleshooting page's commands."""
+"""Reproduces probes that fail without a reason, asks the plugin, and runs what it prints."""
 
 import re
 
 from harness import pods
-from harness.docs import troubleshoot
+from harness.plugin import stuck, why
+from harness.wait import until
 
-SYMPTOM = "A probe fails with an empty message"
 
-
-def failing_probe(namespace, script, timeout):
+def failing_probe(namespace, script, timeout, role="readinessProbe"):
     probe = {"exec": {"command": ["sh", "-c", script]}, "periodSeconds": 2, "timeoutSeconds": timeout}
-    pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS, readinessProbe=probe)))
-    return pod, pod.event("Unhealthy")
+    pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS, **{role: probe})))
+    pod.event("Unhealthy")
+    return pod
 
 
 def test_a_probe_that_prints_nothing(namespace):
-    script = "pidof absent-daemon"
-    pod, message = failing_probe(namespace, script, timeout=10)
-    assert message.strip() == "Readiness probe failed:"
-    assert "Readiness probe failed" in troubleshoot(pod, SYMPTOM)
-    assert "exit 1" in troubleshoot(pod, SYMPTOM, block=1, PROBE=script)
+    pod = failing_probe(namespace, "pidof 'absent daemon' ||\n\texit 3", timeout=10)
+    assert pod.event("Unhealthy").strip() == "Readiness probe failed:"
+    answer = why(pod, "probe-fails")
+    assert "the readiness probe of container main fails, and prints no reason" in answer.text
+    assert answer.check("probe-fails").endswith("status 3\n")
+    assert until(lambda: stuck(namespace), "the pod to be listed") == {
+        "pod": "the readiness probe of container main fails"
+    }
 
 
 def test_a_probe_that_times_out(namespace):
-    pod, message = failing_probe(namespace, "sleep 2", timeout=1)
-    assert "timed out" in message
-    assert '"timeoutSeconds":1' in troubleshoot(pod, SYMPTOM)
-    assert re.search(r"exit 0 after [1-9]\d* s", troubleshoot(pod, SYMPTOM, block=1, PROBE="sleep 2"))
+    answer = why(failing_probe(namespace, "sleep 2", timeout=1), "probe-fails")
+    assert "runs out of time" in answer.text
+    assert "it is given 1s, every 2s" in answer.text
+    assert re.search(r"(?s)real\t0m[1-9].*status 0", answer.check("probe-fails"))
+
+
+def test_a_liveness_probe_that_ended_a_pod_now_gone(namespace):
+    pod = failing_probe(namespace, "echo no answer; exit 1", timeout=10, role="livenessProbe")
+    why(pod, "probe-fails", "stopped")
+    pod.delete()
+    assert "Liveness probe failed: no answer" in why(pod, "probe-fails", "unknown").text

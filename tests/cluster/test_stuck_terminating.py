@@ -1,32 +1,45 @@
-"""Reproduces each cause of a pod stuck in Terminating, and runs the troubleshooting page's commands."""
+"""Reproduces each cause of a pod stuck in Terminating, asks the plugin, and runs what it prints."""
 
+import json
 import re
 import time
 
 from harness import GITLAB, gitlab, pods
-from harness.docs import troubleshoot
 from harness.hung_mount import hung_mount
-from harness.kube import NODE
+from harness.plugin import stuck, why
 from harness.wait import until
 
-SYMPTOM = "A pod is stuck in Terminating"
-
-
-def outstay(seconds, pod):
-    """Shows that the pod is still there well after its grace period."""
-    time.sleep(seconds)
-    assert not pod.gone_at
+KEPT = {"finalizers": ["example.com/keep"]}
 
 
 def test_pid_1_ignores_term(namespace, record_property):
     grace = 10
-    pod = namespace.create(gitlab.job_pod(GITLAB, source=None, grace=grace))
+    pod = namespace.create(gitlab.job_pod(GITLAB, source=None, grace=grace), **KEPT)
     gitlab.start_job(pod, "attach", gitlab.CLEANS_UP).expect("started")
-    assert re.search(r"Name:\s+bash", troubleshoot(pod, "PID 1 ignores TERM", CONTAINER="build"))
-    seconds = pod.delete()
-    record_property(f"deleted, with no init and a {grace} s grace, in", seconds)
-    assert seconds >= grace - 1
+    start = time.monotonic()
+    pod.begin_deletion()
     assert pod.ended("build")["exitCode"] == 137
+    seconds = time.monotonic() - start
+    record_property(f"stopped, with no init and a {grace} s grace, in", seconds)
+    assert seconds >= grace - 1
+    answer = why(pod, "finalizer", "deleted", "outlasted-grace", "outlasted-grace")
+    assert "container build did not stop when told to" in answer.text
+    assert "start the next pods under jobinit" in answer.text
+
+
+def test_containers_inside_their_grace(namespace):
+    bare = pods.container("sh", "-c", pods.SLEEPS, name="bare")
+    pod = namespace.create(pods.spec(bare, pods.under_jobinit(pods.IGNORES_TERM), grace=120))
+    for name in ("bare", "main"):
+        pod.log(name).expect("started")
+    assert not stuck(namespace)
+    pod.begin_deletion()
+    answer = why(pod, "in-grace", "deleted")
+    assert "containers bare, main are still running inside the grace period" in stuck(namespace)["pod"]
+    assert answer.check("in-grace") == "sleep\nstatus 0\n"
+    until(lambda: re.search(r"(?s)^jobinit\n.*waiting for sleep", answer.check("in-grace", 1)), "jobinit's report")
+    answer.fix("in-grace")
+    pod.wait_gone()
 
 
 def test_a_process_in_state_d(namespace, tmp_path):
@@ -42,36 +55,60 @@ def test_a_process_in_state_d(namespace, tmp_path):
         (tmp_path / "mounted").touch()
         take_request()
         pod.begin_deletion()
-        until(lambda: re.search(r" D.* stat$", troubleshoot(pod, "A process in state D"), re.MULTILINE), "state D")
-        outstay(8, pod)
-        assert "finalizers: \n" in troubleshoot(pod, SYMPTOM)
+        answer = why(pod, "overdue", "deleted")
+        assert "SIGKILL is overdue" in stuck(namespace)["pod"]
+        assert re.search(r" D.* stat$", answer.check("overdue"), re.MULTILINE)
     pod.wait_gone()
     assert "stat (pid " in pod.ended()["message"]
 
 
-def test_a_finalizer(namespace):
-    finalizer = "actions.summerwind.dev/runner-pod"
-    pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS), grace=1), finalizers=[finalizer])
+def test_finalizers(namespace):
+    finalizers = ["actions.summerwind.dev/runner-pod", "example.com/other"]
+    pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS), grace=5), finalizers=finalizers)
     pod.log().expect("started")
     pod.begin_deletion()
-    pod.ended()
-    outstay(3, pod)
-    overview = troubleshoot(pod, SYMPTOM)
-    assert finalizer in overview
-    assert re.search(r"^main: .*terminated", overview, re.MULTILINE)
-    assert re.search(rf"^{NODE} +Ready", overview, re.MULTILINE)
-    troubleshoot(pod, "A finalizer")
+    answer = why(pod, "finalizer", "finalizer", "deleted", "stopped")
+    assert all(finalizer in stuck(namespace)["pod"] for finalizer in finalizers)
+    assert answer.text.index("skips deregistering the runner") < answer.text.index(" patch pod ")
+    answer.fix("finalizer")
+    assert json.loads(namespace.kubectl("get", "pod", "pod", "-ojsonpath={.metadata.finalizers}")) == finalizers[1:]
+    why(pod, "finalizer", "deleted", "stopped").fix("finalizer")
     pod.wait_gone()
 
 
-def test_a_vanished_node(namespace):
+def pod_on_a_lost_node(namespace, **metadata):
     """A node with no kubelet is what the control plane is left with when a machine vanishes."""
-    namespace.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "vanished"}})
-    pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS), grace=1, nodeName="vanished"))
+    node = namespace.name
+    namespace.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}})
+    until(lambda: "Unknown" in namespace.kubectl("get", "node", node, "-ojson"), "the node to be missed")
+    return namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS), grace=1, nodeName=node), **metadata)
+
+
+def test_an_unready_node(namespace):
+    pod = pod_on_a_lost_node(namespace)
     pod.begin_deletion()
-    until(lambda: "NotReady" in namespace.kubectl("get", "node", "vanished"), "the node to be missed")
-    outstay(3, pod)
-    assert re.search(r"^vanished +NotReady", troubleshoot(pod, SYMPTOM), re.MULTILINE)
-    troubleshoot(pod, "A vanished node", NODE="vanished")
+    answer = why(pod, "node-not-ready", "deleted")
+    assert stuck(namespace) == {"pod": f"its node {namespace.name} is not ready"}
+    answer.fix("node-not-ready")
     pod.wait_gone()
-    namespace.kubectl("delete", "node", "vanished")
+    namespace.kubectl("delete", "node", namespace.name)
+
+
+def test_a_vanished_node_and_a_finalizer(namespace):
+    spec = pods.spec(pods.under_jobinit(pods.SLEEPS), grace=1, nodeName=namespace.name)
+    pod = namespace.create(spec, **KEPT)
+    pod.begin_deletion()
+    answer = why(pod, "node-gone", "finalizer", "deleted")
+    assert "has vanished" in stuck(namespace)["pod"]
+    answer.fix("node-gone")
+    answer.fix("finalizer")
+    pod.wait_gone()
+
+
+def test_an_eviction_by_a_taint(namespace):
+    pod = pod_on_a_lost_node(namespace)
+    namespace.kubectl("taint", "node", namespace.name, "example.com/broken:NoExecute")
+    assert "the node has the taint example.com/broken" in why(pod, "node-not-ready", "taint-eviction").text
+    namespace.kubectl("delete", "pod", "pod", "--force")
+    why(pod, "taint-eviction")
+    namespace.kubectl("delete", "node", namespace.name)

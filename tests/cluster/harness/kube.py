@@ -141,8 +141,8 @@ class Namespace:
     def kubectl(self, *arguments, stdin=""):
         return run("kubectl", *arguments, stdin=stdin, env=self.env)
 
-    def stream(self, *arguments, stdin=""):
-        self._streams.append(Stream("kubectl", *arguments, stdin=stdin, env=self.env))
+    def stream(self, *arguments, stdin="", env=None):
+        self._streams.append(Stream("kubectl", *arguments, stdin=stdin, env=env or self.env))
         return self._streams[-1]
 
     def close(self):

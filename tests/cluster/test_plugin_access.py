@@ -1,0 +1,68 @@
+"""The plugin's flags and rights, against a real API server."""
+
+import json
+
+from harness import BUSYBOX, pods
+from harness.plugin import jobinit, stuck, why
+
+UNSCHEDULABLE = pods.spec(pods.container("true"), nodeSelector={"example.com/absent": "true"})
+
+
+def refusal(env, *arguments):
+    result = jobinit(env, *arguments)
+    assert (result.returncode, result.stdout) == (1, "")
+    (line,) = result.stderr.splitlines()
+    return line
+
+
+def account(namespace, *verbs):
+    namespace.kubectl("create", "serviceaccount", "reader")
+    if verbs:
+        namespace.kubectl("create", "role", "reader", "--resource=pods", f"--verb={','.join(verbs)}")
+        namespace.kubectl(
+            "create", "rolebinding", "reader", "--role=reader", f"--serviceaccount={namespace.name}:reader"
+        )
+    return namespace.env_of("reader")
+
+
+def test_the_list_and_its_flags(namespace):
+    healthy = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS)), "healthy")
+    absent_image = pods.container("true", image=f"{BUSYBOX}-absent", imagePullPolicy="Never")
+    why(namespace.create(pods.spec(absent_image), "no-image"), "cannot-start")
+    why(namespace.create(UNSCHEDULABLE, "no-node", labels={"case": namespace.name}), "unschedulable")
+    healthy.wait_ready()
+    assert "Nothing that was checked shows a fault" in why(healthy).text
+
+    assert stuck(namespace) == {
+        "no-image": "container main cannot start (ErrImageNeverPull)",
+        "no-node": "it has no node (Unschedulable)",
+    }
+    assert not stuck(namespace, "-n", "kube-public")
+    assert stuck(namespace, "-A", "-l", f"case in ({namespace.name})") == {
+        namespace.name: "no-node   it has no node (Unschedulable)"
+    }
+    items = json.loads(jobinit(namespace.env, "why", "-ojson").stdout)["items"]
+    assert [item["name"] for item in items] == ["no-image", "no-node"]
+
+
+def test_refusals(namespace):
+    assert f'no pod "absent" in namespace "{namespace.name}"' in refusal(namespace.env, "why", "absent")
+    assert "unable to parse" in refusal(namespace.env, "why", "-l", "a in")
+    nobody = account(namespace)
+    assert 'cannot get resource "pods"' in refusal(nobody, "why", "pod")
+    assert 'cannot list resource "pods"' in refusal(nobody, "why")
+    assert 'cannot list resource "pods"' in refusal(nobody, "watch")
+
+
+def test_rights_on_pods_alone(namespace):
+    pod = namespace.create(pods.spec(pods.under_jobinit("exit 3")))
+    namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS)), "healthy").wait_ready()
+    reader = account(namespace, "get", "list")
+    text = why(pod, "failed", env=reader).text
+    assert "Could not check the node: " in text
+    assert "Could not check the events: " in text
+    listed = jobinit(reader, "why")
+    assert (listed.returncode, listed.stdout) == (0, "")
+    assert "Could not check the nodes: " in listed.stderr
+    assert "could not check the events" in refusal(reader, "why", "absent")
+    assert 'cannot watch resource "pods"' in refusal(reader, "watch")
