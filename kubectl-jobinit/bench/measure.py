@@ -1,0 +1,112 @@
+"""The plugin's benchmark. It exits 1 if a target is missed."""
+
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import records
+
+PODS, STUCK, NAMESPACES, ROUNDS = 5_000, 50, 10, 5
+PAGE = 500
+ENDED, WARM_UP = 10_000, 1_000
+FLAT = 1.1
+PATIENCE = 120
+
+WHY = ["kubectl", "jobinit", "why", "-A"]
+GET = ["kubectl", "get", "pods", "-A", "-o", "json"]
+
+
+def verdict(line: str, is_met: bool) -> bool:
+    print(f"{'ok    ' if is_met else 'MISSED'}  {line}", flush=True)
+    return is_met
+
+
+def seconds(command: list[str]) -> float:
+    start = time.monotonic()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic() - start
+
+
+def reads() -> int:
+    """The API server's own count of the reads of pods, nodes and events."""
+    pattern = r'^apiserver_request_total\{.*resource="(?:pods|nodes|events)".*verb="(?:GET|LIST)".*\} (\d+)$'
+    return sum(map(int, re.findall(pattern, records.request("GET", "/metrics"), re.MULTILINE)))
+
+
+def measure_the_list() -> list[bool]:
+    def add(number: int) -> None:
+        pod = records.add_pod(f"team-{number % NAMESPACES}", number)
+        if number % (PODS // STUCK) == 0:
+            records.request("DELETE", pod)
+
+    records.for_each(range(NAMESPACES), lambda number: records.add_namespace(f"team-{number}"))
+    records.for_each(range(PODS), add)
+    before = reads()
+    listed = len(subprocess.check_output(WHY).splitlines())
+    requests = reads() - before
+    rounds = [(seconds(WHY), seconds(GET)) for _ in range(ROUNDS)]
+    ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+    return [
+        verdict(f"why -A lists {listed} of {PODS} pods, of which {STUCK} are stuck", listed == STUCK),
+        verdict(f"it makes {requests} requests: pages of pods, and one of nodes", requests == PODS // PAGE + 1),
+        verdict(f"it takes {ours:.2f} s, {ours / theirs:.2f} x kubectl's {theirs:.2f} s", ours <= theirs),
+    ]
+
+
+@contextmanager
+def watch(*arguments: str) -> Iterator[tuple[int, Path]]:
+    """Yields the PID, which the plugin takes over from kubectl, and the file that it prints to."""
+    command = ["kubectl", "jobinit", "watch", *arguments]
+    with (
+        tempfile.NamedTemporaryFile() as output,
+        subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as process,
+    ):
+        try:
+            if not process.stderr or not process.stderr.readline().startswith(b"Watching"):
+                raise RuntimeError("the watch did not start")
+            yield process.pid, Path(output.name)
+        finally:
+            process.terminate()
+
+
+def kilobytes(pid: int, field: str) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0])
+
+
+def lines_once(output: Path, count: int) -> list[str]:
+    deadline = time.monotonic() + PATIENCE
+    while len(lines := output.read_text().splitlines()) < count and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return lines
+
+
+def measure_the_watch() -> list[bool]:
+    with watch("-A") as (pid, _):
+        print(f"        watch -A peaks at {kilobytes(pid, 'VmHWM')} kB resident with {PODS} live pods")
+    records.add_namespace("ending")
+    # In a namespace of its own, so that memory freed after a long first list cannot hide a leak.
+    with watch("-n", "ending") as (pid, output):
+        resident = []
+        for numbers in (range(WARM_UP), range(WARM_UP, ENDED)):
+            records.for_each(numbers, lambda number: records.run_and_end_pod("ending", number))
+            lines = lines_once(output, numbers.stop)
+            resident.append(kilobytes(pid, "VmRSS"))
+    reported = len({line.split()[1] for line in lines if "stopped by SIGTERM" in line})
+    early, late = resident
+    return [
+        verdict(
+            f"watch prints {len(lines)} lines, with the reports of {reported} pods", len(lines) == reported == ENDED
+        ),
+        verdict(f"it has {early} kB resident after {WARM_UP} pods, and {late} kB after {ENDED}", late <= early * FLAT),
+    ]
+
+
+if __name__ == "__main__":
+    records.for_each(range(records.NODES), records.add_node)
+    sys.exit(not all(measure_the_list() + measure_the_watch()))
