@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness.kube import NODE_IP
 
-TOKEN = "glrt-stand-in"
+TOKEN = "glrt-stand-in-for-a-token"  # older runners crash on a short one
 # A runner reports any reason that GitLab does not list as unknown_failure.
 FAILURE_REASONS = ["script_failure", "runner_system_failure", "job_execution_timeout", "runner_interrupted"]
 

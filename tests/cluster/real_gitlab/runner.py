@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,6 +21,12 @@ AFTER_SCRIPT = "sleep 1 && echo after_script ran | tee /evidence/after_script"
 WORK = "sh -c 'echo started; while sleep 1; do echo working; done'"
 # It takes longer than the 750 ms that a job gets when jobinit is not told the grace period.
 TRAP = "trap 'sleep 2 && echo cleaned up | tee /evidence/clean-up' EXIT"
+
+
+def version():
+    """The runner's major and minor version."""
+    major, minor = re.search(r"Version: +(\d+)\.(\d+)", run(os.environ["GITLAB_RUNNER"], "--version")).groups()
+    return int(major), int(minor)
 
 
 @dataclass

@@ -6,12 +6,11 @@ from harness import PROMPT
 from harness import gitlab_recipes as recipes
 from harness.gitlab import MODES
 
-from .runner import TRAP, WORK
+from .runner import TRAP, WORK, version
 
 # It counts from before the pod's start.
 TIMEOUT = 40
 CANCELED = ("failed", "unknown_failure", 0)
-SYSTEM_FAILURE = ("failed", "runner_system_failure", 0)
 
 pytestmark = pytest.mark.parametrize("mode", MODES)
 each_recipe = pytest.mark.parametrize("recipe", recipes.BOTH)
@@ -42,18 +41,26 @@ def test_failure(runner, recipe, mode):
     check(runner.ending(), ("failed", "script_failure", 3), output_shown=True, after_script_ran=True)
 
 
-@each_recipe
-def test_eviction(runner, recipe, mode):
-    start(runner, recipe, mode, WORK)
+@pytest.mark.parametrize(
+    ("recipe", "may_watch"), [(recipes.STOCK_HELPER, True), (recipes.OWN_HELPER, True), (recipes.STOCK_HELPER, False)]
+)
+def test_eviction(runner, recipe, mode, may_watch):
+    start(runner, recipe, mode, WORK, may_watch)
     runner.pod_at_work().evict()
-    check(runner.ending(), SYSTEM_FAILURE, output_shown=False, after_script_ran=False)
+    if mode == "attach" or (may_watch and version() >= (17, 9)):
+        check(runner.ending(), ("failed", "runner_system_failure", 0), output_shown=False, after_script_ran=False)
+    else:
+        exit_code = 1 if version() >= (19, 1) else 143
+        check(runner.ending(), ("failed", "script_failure", exit_code), output_shown=True, after_script_ran=False)
 
 
-def test_eviction_that_the_runner_may_not_watch(runner, mode):
-    start(runner, recipes.STOCK_HELPER, mode, WORK, may_watch=False)
+def test_only_older_runners_need_the_eval_flag(runner, mode):
+    table = recipes.runner_of(recipes.STOCK_HELPER)
+    del table["feature_flags"]["FF_USE_NEW_BASH_EVAL_STRATEGY"]
+    runner.submit(f"{TRAP}\n{WORK}")
+    runner.start(table, mode)
     runner.pod_at_work().evict()
-    result = SYSTEM_FAILURE if mode == "attach" else ("failed", "script_failure", 1)
-    check(runner.ending(), result, output_shown=mode == "exec", after_script_ran=False)
+    assert runner.ending().cleaned_up == (mode == "exec" or version() >= (19, 1))
 
 
 @each_recipe
