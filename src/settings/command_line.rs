@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, Command, value_parser};
 
 use super::help::{help, usage};
 use super::names::Name;
@@ -69,29 +69,43 @@ fn argument(flag: &Flag) -> Arg {
 // Not inlined, so that clap's large frames cost no stack page when there are no flags.
 #[inline(never)]
 pub fn parse(name: &'static Name, arguments: &[&CStr]) -> CommandLine {
-    let matches = |is_lenient| {
-        let words = arguments.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
-        definition(name).ignore_errors(is_lenient).try_get_matches_from(words)
-    };
-    match matches(false) {
-        Ok(matches) => CommandLine::Parsed {
-            values: values(name, &matches),
-            command_length: matches.get_raw(COMMAND).map_or(0, |words| words.len()),
-        },
-        Err(error) if error.kind() == ErrorKind::DisplayVersion => CommandLine::Version,
-        Err(error) if error.kind() == ErrorKind::DisplayHelp => CommandLine::Help(help(name)),
-        Err(error) => {
-            let text = error.to_string();
-            let first_line = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            CommandLine::Refused {
-                values: matches(true).map(|matches| values(name, &matches)).unwrap_or_default(),
-                reason: format!("{}; see -h", Escaped(first_line.as_bytes())),
-            }
-        }
+    match read(name, arguments) {
+        Ok((values, command_length)) => CommandLine::Parsed { values, command_length },
+        Err(ErrorKind::DisplayVersion) => CommandLine::Version,
+        Err(ErrorKind::DisplayHelp) => CommandLine::Help(help(name)),
+        Err(kind) => refusal(name, arguments, kind),
     }
 }
 
-fn values(name: &Name, matches: &ArgMatches) -> Values {
+/// Finds the wrong word by reading one more at a time. For clap to name it would take 9 kB.
+fn refusal(name: &Name, arguments: &[&CStr], kind: ErrorKind) -> CommandLine {
+    let (mut values, mut wrong) = (Values::new(), &[][..]);
+    for (index, word) in arguments.iter().enumerate() {
+        wrong = word.to_bytes();
+        match read(name, arguments.get(..=index).unwrap_or_default()) {
+            Ok((so_far, _)) => values = so_far,
+            // Its value may be the next word.
+            Err(ErrorKind::InvalidValue) => {}
+            Err(_) => break,
+        }
+    }
+    let option = Escaped(before_value(wrong));
+    let problem = match kind {
+        ErrorKind::InvalidValue => "needs a value",
+        ErrorKind::TooManyValues => "takes no value",
+        _ => "is not a known option",
+    };
+    CommandLine::Refused { values, reason: format!("{option} {problem}; see -h") }
+}
+
+fn before_value(word: &[u8]) -> &[u8] {
+    word.split(|&byte| byte == b'=').next().unwrap_or_default()
+}
+
+/// The values, and the length of the command.
+fn read(name: &Name, arguments: &[&CStr]) -> Result<(Values, usize), ErrorKind> {
+    let words = arguments.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
+    let matches = definition(name).try_get_matches_from(words).map_err(|error| error.kind())?;
     let mut values = Values::new();
     for flag in name.flags {
         if matches.value_source(flag.help) == Some(ValueSource::CommandLine) {
@@ -99,14 +113,13 @@ fn values(name: &Name, matches: &ArgMatches) -> Values {
             values.extend(typed.map(|value| (flag, value.as_bytes().to_vec())));
         }
     }
-    values
+    Ok((values, matches.get_raw(COMMAND).map_or(0, |words| words.len())))
 }
 
 /// Why a command line may have been refused, if an option has the look of several words.
 pub fn explain_joined_words(words: &[&CStr]) -> Option<String> {
     let is_joined = |word: &&[u8]| {
-        let option = word.split(|&byte| byte == b'=').next().unwrap_or_default();
-        let has_blank = option.iter().any(|byte| b" \t".contains(byte));
+        let has_blank = before_value(word).iter().any(|byte| b" \t".contains(byte));
         word.starts_with(b"-") && (has_blank || contains(word, b" /"))
     };
     let word = words

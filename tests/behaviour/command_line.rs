@@ -73,11 +73,14 @@ fn a_bad_value_is_refused_in_one_line_before_the_command_starts() {
 
 #[test]
 fn a_command_line_that_makes_no_sense_is_refused() {
-    let cases: [(&[&str], &str); 7] = [
+    let cases: [(&[&str], &str); 10] = [
         (&[], "no command"),
         (&["--"], "no command"),
-        (&["--bogus", "true"], "--bogus"),
-        (&["--grace"], "--grace"),
+        (&["--bogus", "true"], "--bogus is not a known option"),
+        (&["--grace", "5", "-c", "--token=secret", "-v", "true"], "--token is not"),
+        (&["-e", "1", "-cx", "true"], "-cx is not"),
+        (&["--linger", "1", "--grace"], "--grace needs a value"),
+        (&["--bypass=1", "true"], "--bypass takes no value"),
         (&["--match", "x", "true"], "--probe"),
         (&["--pause", "true"], "only one"),
         (&["--hold-while", "", "true"], "not empty"),
