@@ -28,7 +28,6 @@ mod text;
 mod tools;
 
 use std::ffi::CStr;
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use logging::say;
@@ -66,12 +65,7 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
         }
         Ok(Request::Print { text, on_stderr }) => {
             sys::signals::set_mask(inherited_mask);
-            let written = if on_stderr {
-                std::io::stderr().write_all(text.as_bytes())
-            } else {
-                std::io::stdout().write_all(text.as_bytes())
-            };
-            i32::from(written.is_err())
+            i32::from(logging::print(text.as_bytes(), on_stderr).is_err())
         }
         Err(Refusal { reason, log }) => {
             TerminationLog::at(&log, c"").write(format_args!("did not start: {reason}"));

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
@@ -11,6 +10,7 @@ use nix::sys::stat::{Mode, fstat};
 use nix::unistd::write;
 
 use crate::sys;
+use crate::sys::files::{STDERR, STDOUT};
 use crate::text::Text;
 
 const LONGEST_LINE: usize = 1024;
@@ -34,6 +34,8 @@ macro_rules! event {
 pub(crate) use {event, say};
 
 /// Turns events on. It does not read `RUST_LOG`, which belongs to the job.
+// Not inlined, so that the logger's builder costs no stack page in a quiet run.
+#[inline(never)]
 pub fn be_verbose() {
     let began = sys::now();
     let _ = env_logger::Builder::new()
@@ -55,6 +57,15 @@ pub fn write_line(text: fmt::Arguments) {
     write_now(line.as_bytes());
 }
 
+/// Writes the help or the version, and unlike all else here waits for room.
+pub fn print(mut text: &[u8], on_stderr: bool) -> Result<(), Errno> {
+    while !text.is_empty() {
+        let written = write(if on_stderr { STDERR } else { STDOUT }, text)?;
+        text = text.get(written..).unwrap_or_default();
+    }
+    Ok(())
+}
+
 struct Stderr;
 
 impl Write for Stderr {
@@ -70,14 +81,12 @@ impl Write for Stderr {
 
 /// The job shares stderr's open file, so O_NONBLOCK on it would break the job.
 fn write_now(bytes: &[u8]) {
-    let stderr = io::stderr();
-    let stderr = stderr.as_fd();
-    let kind = fstat(stderr).map(|file| file.st_mode & libc::S_IFMT);
+    let kind = fstat(STDERR).map(|file| file.st_mode & libc::S_IFMT);
     if kind == Ok(libc::S_IFREG) {
-        let _ = write(stderr, bytes);
+        let _ = write(STDERR, bytes);
         return;
     }
-    if matches!(sys::files::write_without_waiting(stderr, bytes), Ok(()) | Err(Errno::EAGAIN)) {
+    if matches!(sys::files::write_without_waiting(STDERR, bytes), Ok(()) | Err(Errno::EAGAIN)) {
         return;
     }
     let flags = OFlag::O_WRONLY | OFlag::O_APPEND | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
@@ -88,6 +97,6 @@ fn write_now(bytes: &[u8]) {
     // A pipe with room takes a line whole, but a terminal may have room for only a part.
     let step = if kind == Ok(libc::S_IFIFO) { LONGEST_LINE } else { 1 };
     let has_room =
-        || poll(&mut [PollFd::new(stderr, PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1);
-    let _ = bytes.chunks(step).all(|part| has_room() && write(stderr, part).is_ok());
+        || poll(&mut [PollFd::new(STDERR, PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1);
+    let _ = bytes.chunks(step).all(|part| has_room() && write(STDERR, part).is_ok());
 }

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, open};
+use nix::fcntl::{AT_FDCWD, OFlag, open, openat};
 use nix::sys::stat::{Mode, stat};
 use nix::unistd::{self, AccessFlags};
 
@@ -50,7 +50,7 @@ pub(crate) fn start(
         if let Some(added) = settings.plain.and_then(|plain| plain.adds_to_mask) {
             return in_place(settings, command, SignalSet(inherited_mask.0 | added.0));
         }
-        Signal::all().for_each(signals::reset_to_default);
+        stop_ignoring_signals();
         in_place(settings, command, SignalSet::EMPTY)
     })
 }
@@ -109,11 +109,17 @@ pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
                 strerror(error)
             );
         }
-        Signal::all().for_each(signals::reset_to_default);
+        stop_ignoring_signals();
         let error = exec(SHELL, &[c"sh", c"-c", script], SignalSet::EMPTY);
         say!("cannot run /bin/sh for the pre-stop hook: {}", strerror(error));
         127
     })
+}
+
+/// An exec keeps a signal ignored. To learn from `/proc` which ones are takes as long as this.
+fn stop_ignoring_signals() {
+    let can_be_ignored = |signal: &Signal| !matches!(*signal, Signal::KILL | Signal::STOP);
+    Signal::all().filter(can_be_ignored).for_each(signals::reset_to_default);
 }
 
 /// A session leader that gives up its terminal gets HUP and CONT, as if from itself. They are not
@@ -158,6 +164,8 @@ fn is_regular_file(path: &CStr) -> Result<bool, Errno> {
 /// The start of a file. `pread` fails on a pipe or a terminal, and so takes nothing from one.
 fn read_head<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
     let flags = OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
-    let length = nix::sys::uio::pread(open(path, flags, Mode::empty()).ok()?, buffer, 0).ok()?;
+    // musl's `open` makes a second system call for O_CLOEXEC.
+    let file = openat(AT_FDCWD, path, flags, Mode::empty()).ok()?;
+    let length = nix::sys::uio::pread(file, buffer, 0).ok()?;
     buffer.get(..length)
 }

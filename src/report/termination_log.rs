@@ -86,9 +86,7 @@ impl TerminationLog {
     }
 }
 
+/// Enough to notice a change. It guards against no forgery.
 fn checksum(bytes: &[u8]) -> u64 {
-    use std::hash::{DefaultHasher, Hasher};
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish()
+    bytes.iter().fold(1, |sum, &byte| sum.wrapping_mul(0x1_0000_01b3).wrapping_add(byte.into()))
 }

@@ -108,14 +108,18 @@ fn small_number(digits: &str) -> Option<i32> {
 }
 
 fn named_signal(text: &str) -> Option<i32> {
-    let upper = text.to_ascii_uppercase().replace(" +", "+").replace("+ ", "+");
+    let upper = text.to_ascii_uppercase();
     let name = upper.strip_prefix("SIG").unwrap_or(&upper);
-    let real_time = match name.split_once(['+', '-']) {
+    let parts = name.split_once(['+', '-']).map(|(base, offset)| (trim(base), trim(offset)));
+    let real_time = match parts {
         Some(("RTMIN", offset)) if name.contains('+') => RTMIN + small_number(offset)?,
         Some(("RTMAX", offset)) if name.contains('-') => RTMAX - small_number(offset)?,
         None if name == "RTMIN" => RTMIN,
         None if name == "RTMAX" => RTMAX,
-        _ => return Some(format!("SIG{name}").parse::<Standard>().ok()? as i32),
+        _ => {
+            let is_named = |signal: &Standard| signal.as_str().strip_prefix("SIG") == Some(name);
+            return Standard::iterator().find(is_named).map(|signal| signal as i32);
+        }
     };
     (real_time >= RTMIN).then_some(real_time)
 }

@@ -8,9 +8,13 @@ use nix::errno::Errno;
 /// Where `close_range` is missing (before Linux 5.9), descriptors are closed one by one up to here.
 const DESCRIPTOR_SWEEP: RawFd = 16384;
 
-/// Standard input, without the buffer that std would allocate for it.
+// The standard streams, without std's buffers and locks.
 // SAFETY: if the descriptor is closed, calls on it fail with EBADF and nothing more.
 pub const STDIN: BorrowedFd = unsafe { BorrowedFd::borrow_raw(libc::STDIN_FILENO) };
+// SAFETY: as above.
+pub const STDOUT: BorrowedFd = unsafe { BorrowedFd::borrow_raw(libc::STDOUT_FILENO) };
+// SAFETY: as above.
+pub const STDERR: BorrowedFd = unsafe { BorrowedFd::borrow_raw(libc::STDERR_FILENO) };
 
 /// Closes the inherited descriptors. A file of jobinit's own that is open now would go with them.
 pub fn close_from(first: RawFd) {

@@ -11,7 +11,7 @@ use std::ffi::CStr;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::time::{ClockId, clock_gettime};
+use nix::time::ClockId;
 
 pub use signal::{Signal, SignalSet};
 pub use target::{Pid, Target};
@@ -29,7 +29,11 @@ pub fn now() -> Duration {
     read_clock(ClockId::CLOCK_MONOTONIC)
 }
 
-/// Reads a clock, or gives zero if that is refused, where std's clocks would panic.
+/// Reads a clock, or gives zero if that is refused, where std's clocks would panic. The C library
+/// would use the vDSO, whose two page faults cost more than all the calls of a short run.
 pub fn read_clock(clock: ClockId) -> Duration {
-    clock_gettime(clock).map_or(Duration::ZERO, Duration::from)
+    let mut time: [libc::c_ulong; 2] = [0; 2];
+    // SAFETY: the call with this number fills a timespec of two longs.
+    unsafe { libc::syscall(libc::SYS_clock_gettime, clock.as_raw(), &raw mut time) };
+    Duration::from_secs(time[0] as _).saturating_add(Duration::from_nanos(time[1] as _))
 }

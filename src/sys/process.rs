@@ -110,9 +110,12 @@ pub fn reap() -> Result<Option<(Pid, Status)>, Errno> {
     Ok((pid > 0).then_some((pid, Status(status))))
 }
 
-/// Sets the limit on file locks, which no kernel since 2.4 enforces.
+/// Sets the limit on file locks, which no kernel since 2.4 enforces. musl's `setrlimit` would bring
+/// in its code for threads.
 pub fn set_lock_limit(locks: u32) -> Result<(), Errno> {
-    let limit = libc::rlimit { rlim_cur: locks.into(), rlim_max: locks.into() };
-    // SAFETY: `limit` is a live rlimit.
-    Errno::result(unsafe { libc::setrlimit(libc::RLIMIT_LOCKS, &raw const limit) }).map(drop)
+    let (soft_and_hard, no_old) = ([u64::from(locks); 2], std::ptr::null_mut::<u8>());
+    let new = soft_and_hard.as_ptr();
+    // SAFETY: `new` points to the two live integers of an rlimit64.
+    let set = unsafe { libc::syscall(libc::SYS_prlimit64, 0, libc::RLIMIT_LOCKS, new, no_old) };
+    Errno::result(set).map(drop)
 }
