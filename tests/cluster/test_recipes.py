@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from harness import BINARY, BUSYBOX, OWN_IMAGE, RECIPES
+from harness.policies import lock_down
 from harness.wait import Stream, run
 
 
@@ -24,9 +25,7 @@ def test_an_image_that_copies_the_binary(namespace):
 
 @pytest.mark.parametrize("name", ["job.yaml", "arc-runner.yaml", "arc-scale-set-values.yaml"])
 def test_the_installer_runs_under_a_quota_and_restricted_pod_security(namespace, name):
-    namespace.kubectl("label", "namespace", namespace.name, "pod-security.kubernetes.io/enforce=restricted")
-    namespace.kubectl("create", "quota", "all", "--hard=cpu=1,memory=1Gi,limits.cpu=1,limits.memory=1Gi")
-    namespace.kubectl("wait", "--for=jsonpath={.status.used.cpu}=0", "--timeout=80s", "quota/all")
+    lock_down(namespace)
     recipe = yaml.safe_load((RECIPES / name).read_text())
     spec = recipe.get("spec", recipe)["template"]["spec"]
     [installer] = spec["initContainers"]
