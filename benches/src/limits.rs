@@ -9,7 +9,7 @@ use crate::stop_cases::{Mode, start_job, start_job_in};
 use crate::table::{Row, Target, Unit};
 use crate::timing::{now, random_below};
 use nix::sys::signal::{Signal, kill};
-use std::thread::sleep;
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 const GRACE: Duration = Duration::from_secs(30);
@@ -44,9 +44,8 @@ fn millicores(mut container: Container, init: Init) -> Result<f64> {
 }
 
 pub fn cpu_limit() -> Result<Vec<Row>> {
-    const ROUNDS: usize = 9;
-    let mut rows = Vec::new();
-    for (mode, place) in [(Mode::Command, "the command's"), (Mode::Attach, "attached")] {
+    const ROUNDS: usize = 19;
+    let rows_for = |mode, place| -> Result<[Row; 3]> {
         let stops = side_by_side(|init| {
             (0..ROUNDS).map(|_| stop_busy_workers(init, mode)).collect::<Result<Vec<_>>>()
         })?;
@@ -58,21 +57,26 @@ pub fn cpu_limit() -> Result<Vec<Row>> {
         let target = Target::times(1.5, Init::DUMB, &figures);
         let measure = format!("stopping 64 busy workers at 100 millicores, {place}");
         let without_term = format!("the same, runs of {ROUNDS} in which not all ended by TERM");
-        rows.extend([
+        Ok([
             Row::new(&measure, Unit::Seconds, figures, target),
             Row::new("the same, slowest run", Unit::Seconds, slowest_of(&times), Target::None),
             Row::new(&without_term, Unit::Count, untold.collect(), Target::AtMost(0.0)),
-        ]);
-    }
-    Ok(rows)
+        ])
+    };
+    thread::scope(|scope| {
+        let attached = scope.spawn(|| rows_for(Mode::Attach, "attached"));
+        let mut rows = Vec::from(rows_for(Mode::Command, "the command's")?);
+        rows.extend(attached.join().map_err(|_| "a trial panicked")??);
+        Ok(rows)
+    })
 }
 
-/// The seconds from TERM to the exit, and whether the job saw every worker die of TERM.
+/// The seconds from TERM to the exit, and whether the job outlived its workers. Only a signal ends
+/// those, and the KILL at the deadline would have taken the job too.
 fn stop_busy_workers(init: Init, mode: Mode) -> Result<(f64, bool)> {
     let job = format!(
-        r#"exec 2>/dev/null; for _ in {{1..64}}; do '{}' spin & workers+=($!); done
-           trap 'for pid in ${{workers[*]}}; do wait $pid; (($? == 143)) || exit; done; echo all told; exit' TERM
-           echo ready; wait"#,
+        "exec 2>/dev/null; for _ in {{1..64}}; do '{}' spin & done
+         trap 'wait; echo all told; exit' TERM; echo ready; wait",
         *WORKLOAD
     );
     let cgroup = Cgroup::new("cpu")?;
