@@ -19,9 +19,10 @@ pub mod launch;
 mod logging;
 pub mod processes;
 mod report;
+pub mod set;
 pub mod settings;
 pub mod stop;
-mod supervise;
+pub mod supervise;
 #[allow(unsafe_code)]
 pub mod sys;
 mod text;
@@ -31,9 +32,9 @@ use std::ffi::CStr;
 use std::os::unix::ffi::OsStrExt;
 
 use logging::say;
+use processes::Scope;
 use report::termination_log::TerminationLog;
 use settings::{Name, Refusal, Request};
-use stop::Scope;
 use tools::{install, probe};
 
 /// Runs jobinit with its whole `argv`, and returns its exit status.

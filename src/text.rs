@@ -41,6 +41,11 @@ impl<const N: usize> Text<N> {
         self.bytes.get(..self.length).unwrap_or_default()
     }
 
+    /// Empty unless the text ends with its only NUL.
+    pub fn as_c_str(&self) -> &CStr {
+        CStr::from_bytes_with_nul(self.as_bytes()).unwrap_or_default()
+    }
+
     pub fn as_str(&self) -> &str {
         str::from_utf8(self.as_bytes()).unwrap_or_default()
     }

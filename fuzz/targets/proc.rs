@@ -1,8 +1,7 @@
 //! The parsers of `/proc`: any bytes, and files written as the kernel writes them.
 #![no_main]
 
-use jobinit::processes::parse;
-use jobinit::stop::State;
+use jobinit::processes::{State, Stream, parse};
 use libfuzzer_sys::fuzz_target;
 
 /// PID, parent, group and session; the start; the three signal masks; state, threads and terminal.
@@ -14,7 +13,8 @@ fuzz_target!(|input: (Fields, &[u8])| {
     let name: Vec<u8> = bytes.iter().copied().filter(|&byte| byte != 0).take(64).collect();
     stat_reads_back(&name, fields);
     status_reads_back(&name, (fields.0[0] >> 1) as i32);
-    assert_eq!(parse::pipe_inode(format!("pipe:[{}]", fields.1).as_bytes()), Some(fields.1));
+    let inode = (fields.1 >> 1) as i64;
+    assert_eq!(parse::stream(format!("pipe:[{inode}]").as_bytes()), Some(Stream::Pipe(inode)));
 });
 
 fn any_bytes(bytes: &[u8]) {
@@ -25,7 +25,7 @@ fn any_bytes(bytes: &[u8]) {
     }
     assert!(parse::value(bytes, "Pid:").is_none_or(|value| !value.contains(&b'\n')));
     assert!(!(parse::is_own_status(bytes, 1) && parse::is_own_status(bytes, 2)));
-    assert!(parse::pipe_inode(bytes).is_none() || bytes.starts_with(b"pipe:["));
+    assert!(!matches!(parse::stream(bytes), Some(Stream::Pipe(_))) || bytes.starts_with(b"pipe:["));
 }
 
 fn stat_reads_back(name: &[u8], (ids, started, masks, [state, threads, terminal]): Fields) {

@@ -74,6 +74,6 @@ pub fn explain(head: Option<&[u8]>, error: Errno) -> String {
 pub fn foresee(format: &Format) -> Option<&'static str> {
     let Format::Script { interpreter, argument } = format else { return None };
     let minds_it =
-        file_name(interpreter) == b"env" || crate::stop::is_shell(file_name(interpreter));
+        file_name(interpreter) == b"env" || crate::processes::is_shell(file_name(interpreter));
     (minds_it && argument.ends_with(b"\r")).then_some(CRLF)
 }

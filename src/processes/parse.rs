@@ -1,6 +1,6 @@
 //! The formats of `/proc`.
 
-use crate::stop::{Process, ProcessName, State};
+use super::{Process, ProcessName, State, Stream, is_shell};
 use crate::sys::{Pid, SignalSet};
 use crate::text::number;
 
@@ -27,6 +27,7 @@ pub fn stat(line: &[u8]) -> Option<Process> {
     if state == State::Ended {
         return Some(Process { pid, state, ..Process::default() });
     }
+    let name = line.get(open + 1..close)?;
     Some(Process {
         pid,
         parent: number(field(4))?,
@@ -34,7 +35,8 @@ pub fn stat(line: &[u8]) -> Option<Process> {
         session: number(field(6))?,
         started: number(field(22))?,
         state,
-        name: ProcessName::new(line.get(open + 1..close)?),
+        name: ProcessName::new(name),
+        is_shell: is_shell(name),
         has_terminal: field(7) != b"0",
         blocked: SignalSet(number(field(32))?),
         ignored: SignalSet(number(field(33))?),
@@ -55,45 +57,15 @@ pub fn is_own_status(status: &[u8], pid: Pid) -> bool {
     value(status, "NSpid:").or_else(|| value(status, "Pid:")).and_then(number) == Some(pid)
 }
 
-/// The inode in a descriptor's link, `pipe:[123]`.
-pub fn pipe_inode(link: &[u8]) -> Option<u64> {
-    number(link.strip_prefix(b"pipe:[")?.strip_suffix(b"]")?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn line(name: &[u8], state: char, threads: u32) -> Vec<u8> {
-        let rest = format!(
-            ") {state} 4 5 6 34816 -1 0 0 0 0 0 0 0 0 0 20 0 {threads} 0 987 1 1 1 1 1 1 1 1 0 2 4 16384 0\n"
-        );
-        [b"12 (", name, rest.as_bytes()].concat()
-    }
-
-    #[test]
-    fn any_name_leaves_the_fields_in_place() {
-        for name in [&b"sh"[..], b"a b", b") Z 1 1 (", b"x\ny", b"\xff\xfe", b""] {
-            let process = stat(&line(name, 'T', 1)).unwrap();
-            assert_eq!(process.name.as_bytes(), name);
-            assert_eq!(
-                (process.pid, process.parent, process.group, process.session),
-                (12, 4, 5, 6)
-            );
-            assert_eq!((process.started, process.state), (987, State::Suspended));
-            assert_eq!((process.blocked.0, process.ignored.0, process.caught.0), (2, 4, 16384));
-        }
-    }
-
-    #[test]
-    fn a_zombie_has_ended_unless_it_has_threads() {
-        assert_eq!(stat(&line(b"x", 'Z', 1)).unwrap().state, State::Ended);
-        assert_eq!(stat(&line(b"x", 'Z', 2)).unwrap().state, State::Sleeping);
-    }
-
-    #[test]
-    fn an_outer_proc_is_not_ours_even_when_the_numbers_agree() {
-        assert!(is_own_status(b"Pid:\t2\nNSpid:\t2\n", 2));
-        assert!(!is_own_status(b"Pid:\t2\nNSpid:\t2\t2\n", 2));
+/// Reads a link in `/proc/PID/fd`. `None` for a path that may be a named pipe.
+pub fn stream(link: &[u8]) -> Option<Stream> {
+    let inode = |kind: &[u8]| number(link.strip_prefix(kind)?.strip_suffix(b"]")?);
+    match link.strip_prefix(b"/dev/") {
+        Some(b"null") => Some(Stream::Other),
+        Some([b'p', b't', b's', b'/', ..] | b"tty" | b"console") => Some(Stream::Terminal),
+        _ if link.starts_with(b"/") => None,
+        _ => (inode(b"pipe:[").map(Stream::Pipe))
+            .or(inode(b"socket:[").map(Stream::Socket))
+            .or(Some(Stream::Other)),
     }
 }

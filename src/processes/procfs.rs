@@ -1,27 +1,30 @@
 //! Reads `/proc`. Only `cgroup` allocates.
 
-use std::ffi::CStr;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open, openat};
-use nix::sys::stat::Mode;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::stat::{Mode, fstat};
 use nix::unistd::read;
 
-use super::parse;
-use crate::stop::{Process, Stream};
+use super::{Process, Stream, is_shell, parse};
 use crate::sys::{self, Pid};
-use crate::text::{Text, contains, number};
+use crate::text::{Text, file_name, number};
 
 const READ_ONLY: OFlag = OFlag::O_RDONLY.union(OFlag::O_CLOEXEC);
+/// Where the processes begin in a listing of `/proc`, after its other files.
+const FIRST_PROCESS_ENTRY: libc::off_t = 256;
 const CGROUP_FILE_SIZE: usize = 4096;
+
+type Path = Text<32>;
 
 pub struct Proc(OwnedFd);
 
 impl Proc {
     /// Fails if `/proc` is missing or belongs to another PID namespace.
     pub fn open() -> Result<Self, Errno> {
-        let proc = Self(open(c"/proc", READ_ONLY, Mode::empty())?);
+        let proc = Self::open_any()?;
         let status = openat(&proc.0, c"self/status", READ_ONLY, Mode::empty())?;
         let mut buffer = [0; 2048];
         let length = read(status, &mut buffer)?;
@@ -30,16 +33,25 @@ impl Proc {
         is_ours.then_some(proc).ok_or(Errno::EXDEV)
     }
 
+    pub fn open_any() -> Result<Self, Errno> {
+        open(c"/proc", READ_ONLY, Mode::empty()).map(Self)
+    }
+
     pub fn for_each_pid(
         &self,
         visit: &mut dyn FnMut(Pid) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
-        nix::unistd::lseek(&self.0, 0, nix::unistd::Whence::SeekSet)?;
+        nix::unistd::lseek(&self.0, FIRST_PROCESS_ENTRY, nix::unistd::Whence::SeekSet)?;
         sys::files::list(self.0.as_fd(), &mut |name| number(name).map_or(Ok(()), &mut *visit))
     }
 
     pub fn open_file(&self, pid: Pid, file: &str) -> Result<OwnedFd, Errno> {
-        with_path(pid, file, |path| openat(&self.0, path, READ_ONLY, Mode::empty()))
+        openat(
+            &self.0,
+            Path::of(format_args!("{pid}/{file}\0")).as_c_str(),
+            READ_ONLY,
+            Mode::empty(),
+        )
     }
 
     /// As much of a file as fits `buffer`.
@@ -65,26 +77,58 @@ impl Proc {
         self.read(pid, "cgroup", &mut [0; CGROUP_FILE_SIZE]).ok().map(<[u8]>::to_vec)
     }
 
-    pub fn stream(&self, pid: Pid, descriptor: &str) -> Stream {
-        with_path(pid, descriptor, |path| {
-            let mut buffer = [0; 32];
-            match sys::files::read_link(self.0.as_fd(), path, &mut buffer) {
-                Ok(b"/dev/null") | Err(Errno::ENOENT | Errno::ESRCH) => Stream::Other,
-                // A named pipe's inode is from another series than the nameless ones'.
-                Ok([b'/', ..]) => sys::files::fifo_inode(self.0.as_fd(), path)
-                    .map_or(Stream::Other, |inode| Stream::Pipe(!inode)),
-                Ok(link) => parse::pipe_inode(link).map_or(Stream::Other, Stream::Pipe),
-                Err(_) => Stream::Unknown,
-            }
-        })
+    pub fn stream(&self, pid: Pid, descriptor: RawFd) -> Stream {
+        let path = descriptor_path(pid, descriptor);
+        match sys::files::read_link(self.0.as_fd(), path.as_c_str(), &mut [0; 32]) {
+            Ok(link) => parse::stream(link).unwrap_or_else(|| {
+                let inode = sys::files::fifo_inode(self.0.as_fd(), path.as_c_str());
+                inode.map_or(Stream::Other, |inode| Stream::Pipe(inode as i64 | i64::MIN))
+            }),
+            Err(Errno::ENOENT | Errno::ESRCH) => Stream::Other,
+            Err(_) => Stream::Unknown,
+        }
     }
 
-    pub fn is_in_sigwait(&self, pid: Pid) -> bool {
-        self.read(pid, "wchan", &mut [0; 64]).is_ok_and(|place| contains(place, b"sigtimedwait"))
+    /// A script that was run by its `#!` line has its own name, not its shell's. The command line is
+    /// the last resort, since reading it waits for a process whose memory hangs.
+    pub fn runs_shell(&self, pid: Pid) -> bool {
+        let (path, buffer) = (Path::of(format_args!("{pid}/exe\0")), &mut [0; 256]);
+        let program = match sys::files::read_link(self.0.as_fd(), path.as_c_str(), buffer) {
+            Ok(program) if !program.ends_with(b"/busybox") => program,
+            _ => self.read(pid, "cmdline", buffer).unwrap_or_default(),
+        };
+        is_shell(file_name(program.split(|&byte| byte == 0).next().unwrap_or_default()))
+    }
+
+    /// A parent's descriptor for `stream`, if it is among the first few hundred.
+    pub fn find_descriptor(&self, pid: Pid, stream: Stream) -> Option<RawFd> {
+        (3..256).find(|&descriptor| self.stream(pid, descriptor) == stream)
+    }
+
+    pub fn is_same_file(&self, pid: Pid, descriptor: RawFd, other: RawFd) -> bool {
+        let [first, second] = [descriptor, other].map(|descriptor| {
+            let (path, mut link) = (descriptor_path(pid, descriptor), [0; 32]);
+            sys::files::read_link(self.0.as_fd(), path.as_c_str(), &mut link).ok()?;
+            Some(link)
+        });
+        first.is_some() && first == second
+    }
+
+    /// Opens an end of the pipe at a process's descriptor, unless something else is there by now.
+    pub fn open_pipe(&self, pid: Pid, descriptor: RawFd, end: OFlag) -> Option<OwnedFd> {
+        let flags = end | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+        let path = descriptor_path(pid, descriptor);
+        let file = openat(&self.0, path.as_c_str(), flags, Mode::empty()).ok()?;
+        (fstat(&file).ok()?.st_mode & libc::S_IFMT == libc::S_IFIFO).then_some(file)
+    }
+
+    pub fn input_has_ended(&self, reader: &Process) -> bool {
+        self.open_pipe(reader.pid, 0, OFlag::O_RDONLY).is_some_and(|pipe| {
+            poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::empty())], PollTimeout::ZERO) == Ok(1)
+        })
     }
 }
 
-fn with_path<T>(pid: Pid, file: &str, action: impl FnOnce(&CStr) -> T) -> T {
-    let path = Text::<32>::of(format_args!("{pid}/{file}\0"));
-    action(CStr::from_bytes_with_nul(path.as_bytes()).unwrap_or_default())
+fn descriptor_path(pid: Pid, descriptor: RawFd) -> Path {
+    Path::of(format_args!("{pid}/fd/{descriptor}\0"))
 }

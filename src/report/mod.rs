@@ -6,7 +6,8 @@ pub mod termination_log;
 use std::time::Duration;
 
 use crate::logging::say;
-use crate::stop::{CROWD, Deadline, NEVER, Phase, Process, State, Stop, Table};
+use crate::processes::{CROWD, Process, State, Table};
+use crate::stop::{Deadline, NEVER, Phase, Timeline};
 use crate::sys::Signal;
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
@@ -63,42 +64,55 @@ impl Report {
         }
     }
 
-    /// Takes note of a look, after `stop` has acted on it.
+    pub fn has_begun(&self) -> bool {
+        self.stop_began.is_some()
+    }
+
+    /// Takes note of a turn of the stop, and of its last scan.
     #[inline(never)]
-    pub fn observe(&mut self, stop: &Stop, table: Option<&Table>, anyone_left: bool) {
+    pub fn observe(
+        &mut self,
+        stop: &Timeline,
+        table: Option<&Table>,
+        status: Option<Status>,
+        now: Duration,
+    ) {
         let processes = table.map_or(&[][..], Table::all);
-        self.most_processes = self.most_processes.max(processes.len());
-        match (stop.phase(), &mut self.kill) {
+        self.most_processes =
+            self.most_processes.max(processes.len()).max(stop.command_lives.into());
+        match (stop.phase, &mut self.kill) {
             (Phase::Killing, None) => {
                 let victims = names(table, stop, &|_| true);
                 let (deadline, count) = (stop.deadline(), processes.len());
                 self.kill = Some(Kill { deadline, count, victims, survivors: Names::new() });
             }
             // One that is running is on its way out, and a crowd is queuing to exit.
-            (Phase::Done, Some(kill)) if anyone_left && processes.len() < CROWD => {
+            (Phase::GaveUp, Some(kill)) if processes.len() < CROWD => {
                 kill.survivors = names(table, stop, &|process| process.state != State::Running);
             }
             _ => {}
+        }
+        if now >= self.next_update {
+            self.update(stop, table, status, now);
         }
     }
 
     /// Writes what the stop is waiting for.
     #[inline(never)]
-    pub fn update(
+    fn update(
         &mut self,
-        stop: &Stop,
+        stop: &Timeline,
         table: Option<&Table>,
         status: Option<Status>,
         now: Duration,
     ) {
         self.next_update = now.saturating_add(UPDATE_EVERY);
-        let rules = stop.rules();
         let mut awaited = Names::new();
-        if stop.phase() == Phase::Holding {
+        if stop.phase == Phase::Holding {
             let holds = [
-                (self.stop_took(now).0 < rules.stop_delay, "--stop-delay"),
-                (rules.holds_for_path, "--hold-while"),
-                (rules.holds_for_hook, "--pre-stop"),
+                (self.stop_took(now).0 < stop.rules.stop_delay, "--stop-delay"),
+                (stop.waits_for_path, "--hold-while"),
+                (stop.waits_for_hook, "--pre-stop"),
             ];
             for (index, (_, hold)) in holds.iter().filter(|(is_on, _)| *is_on).enumerate() {
                 awaited
@@ -172,7 +186,7 @@ impl Report {
     ) -> Text<320> {
         let mut line = Text::new();
         match self.cause {
-            Some(Received { signal, sender }) => {
+            Some(Received { signal, sender, .. }) => {
                 line.add(format_args!("stopped by {signal} from "));
                 match sender {
                     Some(0) => line.add(format_args!("outside the container")),
@@ -204,11 +218,11 @@ impl Report {
 }
 
 /// The first few processes by name, the command first. Never their arguments, which carry tokens.
-fn names(table: Option<&Table>, stop: &Stop, wanted: &dyn Fn(&Process) -> bool) -> Names {
+fn names(table: Option<&Table>, stop: &Timeline, wanted: &dyn Fn(&Process) -> bool) -> Names {
     let Some(table) = table else {
         return Names::of(format_args!("what was left (/proc cannot be read for names)"));
     };
-    let command = stop.rules().command;
+    let command = stop.rules.command;
     let others = table.all().iter().filter(|process| process.pid != command);
     let mut processes =
         table.get(command).into_iter().chain(others).filter(|process| wanted(process));

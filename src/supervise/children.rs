@@ -46,9 +46,7 @@ impl<'a> Children<'a> {
         self.has_backlog = false;
         for _ in 0..MOST_REAPED_AT_ONCE {
             match reap() {
-                Ok(Some((pid, status))) => {
-                    self.note_end(pid, status).into_iter().for_each(&mut *tell)
-                }
+                Ok(Some((pid, status))) => tell(self.note_end(pid, status)),
                 Err(Errno::ECHILD) if self.any_left => {
                     self.any_left = false;
                     return tell(Event::NoChildrenLeft);
@@ -60,7 +58,7 @@ impl<'a> Children<'a> {
         self.has_backlog = true;
     }
 
-    fn note_end(&mut self, pid: Pid, status: Status) -> Option<Event> {
+    fn note_end(&mut self, pid: Pid, status: Status) -> Event {
         if pid == self.command && self.status.is_none() {
             event!("the command {status}");
             self.status = Some(status);
@@ -70,7 +68,7 @@ impl<'a> Children<'a> {
             {
                 say!("the command was ended by {signal}, which jobinit did not send");
             }
-            return Some(Event::CommandEnded);
+            return Event::CommandEnded;
         }
         if self.hook.take_if(|hook| *hook == pid).is_some() {
             if status.code() == 0 {
@@ -78,14 +76,14 @@ impl<'a> Children<'a> {
             } else {
                 say!("the pre-stop hook {status}; the stop goes on");
             }
-            return Some(Event::HookEnded);
+            return Event::HookEnded;
         }
         if self.settings.warn_on_reap {
             say!("reaped zombie process {pid}, which {status}");
         } else {
             event!("reaped process {pid}, which {status}");
         }
-        None
+        Event::OtherProcessEnded
     }
 
     /// The command's group, or the command alone. After the command's end, the group only while

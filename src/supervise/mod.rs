@@ -2,7 +2,10 @@
 
 mod children;
 mod hold_path;
-mod stopping;
+mod linux;
+mod open_ends;
+mod pace;
+mod supervisor;
 
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStringExt;
@@ -14,13 +17,15 @@ use nix::unistd::{chdir, getppid};
 
 use crate::launch;
 use crate::logging::{self, event};
+use crate::processes::Scope;
 use crate::settings::{Placement, Settings, TerminationLog};
-use crate::stop::{Event, Scope};
+use crate::stop::{Event, NEVER, Rules};
 use crate::sys::signals::{self, Received};
-use crate::sys::{self, Signal, SignalSet, Target, process::own_pid, strerror};
+use crate::sys::{self, Pid, Signal, SignalSet, Target, process::own_pid, strerror};
 use crate::tools::probe;
 use children::Children;
-use stopping::Stopping;
+use linux::Linux;
+pub use supervisor::{Kernel, supervise};
 
 /// Runs the command to the end of its stop, and returns the exit status.
 pub fn run(
@@ -46,9 +51,31 @@ pub fn run(
 
     let code = match settings.plain {
         Some(plain) => run_plainly(settings, &mut children, plain.terminates_group_at_exit),
-        None => Stopping::new(settings, children, scope, cgroup, &folder).run(),
+        None => {
+            let rules = rules(settings, children.command, scope);
+            let mut linux = Linux::new(settings, children, rules.scope, cgroup, &folder);
+            supervise(rules, &mut linux);
+            linux.finish()
+        }
     };
     settings.exit_status(code)
+}
+
+fn rules(settings: &Settings, command: Pid, scope: Scope) -> Rules {
+    let is_alone = scope == Scope::Descendants && settings.single_child;
+    Rules {
+        command,
+        scope: if is_alone { Scope::Command } else { scope },
+        single_child: settings.single_child,
+        parents_first: settings.parents_first,
+        wait_for_all: settings.wait_for_all,
+        grace: settings.grace.unwrap_or(NEVER),
+        linger: settings.linger,
+        stop_delay: settings.stop_delay,
+        has_hold_path: settings.hold_while.is_some(),
+        has_hook: settings.pre_stop.is_some(),
+        rewritten_term: settings.forwarded(Signal::TERM),
+    }
 }
 
 pub fn pause(settings: &Settings) -> i32 {
@@ -131,7 +158,7 @@ fn next_signal(
     match outcome {
         Ok(Received { signal: Signal::CHLD, .. }) => Err(Errno::EINTR),
         // Raised by a write of our own, to a broken pipe or past the file size limit.
-        Ok(Received { signal: Signal::PIPE | Signal::XFSZ, sender })
+        Ok(Received { signal: Signal::PIPE | Signal::XFSZ, sender, .. })
             if sender == Some(own_pid()) =>
         {
             Err(Errno::EINTR)

@@ -1,7 +1,7 @@
 //! Descriptors and the terminal.
 
 use std::ffi::{CStr, c_uint};
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
 
@@ -25,6 +25,29 @@ pub fn close_from(first: RawFd) {
             unsafe { libc::close(descriptor) };
         }
     }
+}
+
+/// # Safety
+/// `result` is that of a system call that returns a new descriptor.
+pub(super) unsafe fn adopt(result: libc::c_long) -> Result<OwnedFd, Errno> {
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    Errno::result(result).map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor as RawFd) })
+}
+
+/// The number of bytes that wait in a pipe or a socket.
+pub fn unread_bytes(file: BorrowedFd) -> libc::c_int {
+    let mut count: libc::c_int = 0;
+    // SAFETY: this ioctl fills one integer.
+    unsafe { libc::ioctl(file.as_raw_fd(), libc::FIONREAD, &raw mut count) };
+    count
+}
+
+/// Reads from a socket without waiting, and without a change to the open file.
+pub fn receive_without_waiting(socket: BorrowedFd, buffer: &mut [u8]) -> Result<usize, Errno> {
+    let (into, size) = (buffer.as_mut_ptr().cast(), buffer.len());
+    // SAFETY: the pointer and size are those of `buffer`.
+    let length = unsafe { libc::recv(socket.as_raw_fd(), into, size, libc::MSG_DONTWAIT) };
+    Ok(Errno::result(length)? as usize)
 }
 
 pub fn give_up_terminal() -> Result<(), Errno> {

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::fmt;
 use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -100,6 +101,24 @@ pub fn set_variable(name: &CStr, value: &CStr) {
 pub fn remove_variable(name: &CStr) {
     // SAFETY: the name is NUL-terminated, and no other thread reads the environment.
     unsafe { libc::unsetenv(name.as_ptr()) };
+}
+
+/// A descriptor that becomes readable when the process ends. It needs Linux 5.3.
+pub fn open_pidfd(pid: Pid) -> Result<OwnedFd, Errno> {
+    // SAFETY: pidfd_open takes two integers.
+    let result = unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) };
+    // SAFETY: the call gives a new descriptor.
+    unsafe { super::files::adopt(result) }
+}
+
+/// A copy of another process's descriptor. It needs Linux 5.6, and the right to trace that process.
+pub fn copy_descriptor(pid: Pid, descriptor: RawFd) -> Result<OwnedFd, Errno> {
+    let process = open_pidfd(pid)?;
+    // SAFETY: pidfd_getfd takes three integers.
+    let result =
+        unsafe { libc::syscall(libc::SYS_pidfd_getfd, process.as_raw_fd(), descriptor, 0) };
+    // SAFETY: the call gives a new descriptor.
+    unsafe { super::files::adopt(result) }
 }
 
 /// Reaps one child that has ended. Fails with ECHILD if there are no children at all.

@@ -17,6 +17,7 @@ impl Signal {
     pub const INT: Self = Self(libc::SIGINT as u8);
     pub const QUIT: Self = Self(libc::SIGQUIT as u8);
     pub const KILL: Self = Self(libc::SIGKILL as u8);
+    pub const SEGV: Self = Self(libc::SIGSEGV as u8);
     pub const PIPE: Self = Self(libc::SIGPIPE as u8);
     pub const TERM: Self = Self(libc::SIGTERM as u8);
     pub const CHLD: Self = Self(libc::SIGCHLD as u8);
@@ -27,12 +28,24 @@ impl Signal {
     pub const TTOU: Self = Self(libc::SIGTTOU as u8);
     pub const XFSZ: Self = Self(libc::SIGXFSZ as u8);
 
+    /// What images name as their `STOPSIGNAL`, besides TERM. The last is systemd's.
+    pub const OF_IMAGES: SignalSet = SignalSet::of(Self::INT)
+        .with(Self::QUIT)
+        .with(Self(libc::SIGWINCH as u8))
+        .with(Self(libc::SIGUSR1 as u8))
+        .with(Self(libc::SIGPWR as u8))
+        .with(Self(RTMIN as u8 + 3));
+
     pub fn new(number: i32) -> Option<Self> {
         (1..=RTMAX).contains(&number).then_some(Self(number as u8))
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
         (1..=RTMAX as u8).map(Self)
+    }
+
+    pub fn is_ignored_by_default(self) -> bool {
+        matches!(self.number(), libc::SIGCHLD | libc::SIGCONT | libc::SIGURG | libc::SIGWINCH)
     }
 
     pub fn number(self) -> i32 {

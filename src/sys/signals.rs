@@ -2,6 +2,7 @@
 //! wrappers, hence the raw system calls.
 
 use std::mem::{MaybeUninit, size_of};
+use std::os::fd::OwnedFd;
 use std::ptr;
 use std::time::Duration;
 
@@ -19,6 +20,8 @@ pub struct Received {
     pub signal: Signal,
     /// `None` if the kernel raised it, 0 if the sender is outside the PID namespace.
     pub sender: Option<Pid>,
+    /// It was sent with `kill`, as a runtime does it, and not queued.
+    pub is_from_kill: bool,
 }
 
 /// Returns the inherited mask.
@@ -58,7 +61,17 @@ pub fn wait(wanted: SignalSet, timeout: Option<Duration>) -> Result<Received, Er
     let info = unsafe { info.assume_init() };
     // SAFETY: so any member of its union can be read; this one is used only where it is set.
     let pid = unsafe { info.si_pid() };
-    Ok(Received { signal, sender: (info.si_code <= libc::SI_USER).then_some(pid) })
+    let sender = (info.si_code <= libc::SI_USER).then_some(pid);
+    Ok(Received { signal, sender, is_from_kill: info.si_code == libc::SI_USER })
+}
+
+/// A descriptor that is readable while any signal is pending.
+pub fn descriptor() -> Result<OwnedFd, Errno> {
+    let (all, flags) = (&SignalSet::ALL.0 as *const u64, libc::SFD_CLOEXEC);
+    // SAFETY: `all` points to a constant set of the size given.
+    let result = unsafe { libc::syscall(libc::SYS_signalfd4, -1, all, KERNEL_SET_SIZE, flags) };
+    // SAFETY: the call gives a new descriptor.
+    unsafe { super::files::adopt(result) }
 }
 
 /// Sends `signal`, or with `None` only checks that it could. This is the one `kill` aimed at

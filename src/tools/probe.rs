@@ -7,9 +7,9 @@ use std::io::Read;
 use nix::sys::prctl::set_name;
 use nix::unistd::getppid;
 
-use crate::processes::{self, Proc, parse};
+use crate::processes::{self, Proc, Process, State, is_shell, parse};
+use crate::set::Set;
 use crate::settings::Name;
-use crate::stop::{Pids, Process, State, is_shell};
 use crate::sys::process::{own_pid, set_lock_limit};
 use crate::sys::{Pid, strerror};
 use crate::text::{Escaped, Text, contains, file_name, number};
@@ -92,7 +92,7 @@ fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
         // As after --bypass.
         return Ok(init.clone());
     }
-    let children = processes::living(proc).unwrap_or_default().into_iter();
+    let children = processes::living(proc, &mut |_| {}).unwrap_or_default().into_iter();
     let oldest = children.filter(|child| child.parent == init.pid).min_by_key(Process::birth);
     oldest.ok_or_else(runs_none)
 }
@@ -103,7 +103,7 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
         pids.push(pid);
         Ok(())
     });
-    let (mut matching_shells, mut probe_starters) = (Vec::new(), Pids::new());
+    let (mut matching_shells, mut probe_starters) = (Vec::new(), Set::default());
     let mut line = Vec::new();
     for pid in pids.into_iter().filter(|&pid| Some(pid) != init) {
         read_command_line(proc, pid, &mut line);
@@ -111,7 +111,7 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
             is_shell(file_name(line.split(|&byte| byte == 0).next().unwrap_or_default()));
         line.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
         if is_probe(&line) {
-            probe_starters.extend(proc.process(pid).ok().flatten().map(|probe| probe.parent));
+            proc.process(pid).ok().flatten().map(|probe| probe_starters.insert(probe.parent));
         } else if texts.iter().any(|text| contains(&line, text.to_bytes())) {
             if !runs_shell {
                 return true;
@@ -119,7 +119,7 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
             matching_shells.push(pid);
         }
     }
-    matching_shells.iter().any(|shell| !probe_starters.contains(shell))
+    matching_shells.iter().any(|&shell| !probe_starters.contains(shell))
 }
 
 /// A probe, or a wrapper that has one in its command line.

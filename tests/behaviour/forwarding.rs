@@ -46,7 +46,7 @@ fn signals_go_to_the_group_or_to_the_single_child() {
         container.wait_for("job ready");
         container.signal("USR1");
         container.wait_for("job USR1");
-        container.stop_when_ready(&[]).exited(7).saw("child", expected);
+        container.stop_when_ready(&[]).exited(7).saw_besides_cont("child", expected);
     }
 }
 

@@ -15,7 +15,7 @@ fn as_pid_1_every_name_has_the_whole_stop_and_reads_the_variables() {
         outcome
             .exited(0)
             .quietly()
-            .saw("child", &["TERM", "done"])
+            .saw_besides_cont("child", &["TERM", "done"])
             .saw("daemon", &["TERM", "done"]);
     }
 }

@@ -1,6 +1,7 @@
 //! Log relays are spared, and other pipe readers go first.
 
-use crate::harness::jobinit;
+use crate::gitlab::{SAVED, in_both_modes, stop_in_both_modes};
+use crate::harness::{ONCE, jobinit};
 
 const JOB: &str = "trap 'echo first; sleep 0.2; echo last; exit 1' TERM; note job ready; idle";
 
@@ -9,14 +10,21 @@ fn a_clean_up_can_print_through_any_log_relay() {
     let pipelines = [
         "bash job 2>&1 | { note relay ready; exec cat; } >log",
         "bash job | { note relay ready; exec tee log; }",
-        "bash job 2>&1 | cat | { note relay ready; while read -r line; do /bin/echo $line; done; } >log",
-        "bash job 2>&1 | setsid bash -c 'note relay ready; cat >draft; sleep 0.1; mv draft log'",
+        "bash job 2>&1 | cat | { note relay ready; exec cat; } >log",
+        "bash job 2>&1 | { note relay ready; exec setsid cat; } >log",
+        "bash job 2>&1 | { note relay ready; cat >log; :; }",
+        "bash job 2>&1 | tee >(note relay ready; while read -r line; do /bin/echo $line; done >log)",
         "mkfifo fifo; { note relay ready; exec cat; } <fifo >log & bash job >fifo 2>&1",
         "exec > >(note relay ready; exec cat >log) 2>&1; . job",
     ];
     for pipeline in pipelines {
         let container = jobinit("--grace 10m").file("job", JOB, 0o644).start(pipeline);
-        container.wait_for_success("grep -qxs -e cat -e tee /proc/*/comm");
+        container.wait_for("relay ready");
+        // Until its exec, a relay is a shell.
+        let relays = pipeline.matches("cat").count() + pipeline.matches("tee").count();
+        container.wait_for_success(&format!(
+            "[ $(grep -lxs -e cat -e tee /proc/*/comm | wc -l) = {relays} ]"
+        ));
         container.stop_when_ready(&["job", "relay"]).quietly().wrote("log", &["first\nlast\n"]);
     }
 }
@@ -28,9 +36,99 @@ fn a_relay_of_jobinits_own_output_ends_with_the_job() {
 }
 
 #[test]
-fn a_relay_that_never_ends_gets_only_the_deadline() {
-    let container = jobinit("").start("$W watch job 2>&1 | $W watch relay");
-    container.stop_when_ready(&["job", "relay"]).saying(&["killed"]).saw_besides_cont("relay", &[]);
+fn a_relay_that_does_not_end_is_told_once_its_writers_have() {
+    let container = jobinit("--grace 10m").start("$W watch job 2>&1 | $W watch relay");
+    let outcome = container.stop_when_ready(&["job", "relay"]);
+    outcome.quietly().saw_besides_cont("relay", ONCE).in_order(&["job done", "relay TERM"]);
+
+    in_both_modes("mkfifo f; tee copy <>f", |pod| {
+        pod.wait_for_success("[ -e copy ]");
+        pod.stop_when_ready(&[]).quietly();
+    });
+}
+
+#[test]
+fn a_shell_or_a_pool_of_workers_that_reads_a_log_is_no_relay() {
+    let readers = [
+        "while read n; do note job ready; sleep 0.1; done",
+        "xargs -n1 bash -c 'note job ready; sleep 0.1'",
+    ];
+    for reader in readers {
+        stop_in_both_modes(&format!("seq 999999 2>&1 | {reader}"), &["job"], |_| {});
+    }
+}
+
+#[test]
+fn a_writer_outlives_its_reader() {
+    let lines = [
+        "$W careful | grep -v x",
+        "$W careful 200000 | grep -v x",
+        "$W careful 200000 | sed s/x/y/ | sort",
+        "$W careful 200000 | setsid cat",
+        "$W careful 200000 | tee >(grep x)",
+        "$W careful 2>&1 | tee >(grep x)",
+        "$W careful 200000 2>&1 | while read -r _; do :; done",
+        "$W careful 200000 2>&1 | { sleep 1000; :; }",
+        "$W careful 200000 > >(grep x)",
+        "trap - TERM; saved=$($W careful 200000)",
+        "mkfifo f; cat f & $W careful 200000 >f",
+        "$W forward $W careful 200000 | grep -v x",
+    ];
+    for line in lines {
+        stop_in_both_modes(line, &["careful"], |outcome| _ = outcome.saw("careful", SAVED));
+    }
+}
+
+#[test]
+#[ignore = "needs the right to trace a grandchild, and Linux 5.6"]
+fn a_writer_outlives_a_parent_that_reads_it_from_a_socket() {
+    stop_in_both_modes("$W over-socket $W careful 900000", &["careful"], |outcome| {
+        outcome.saw("careful", SAVED);
+    });
+}
+
+#[test]
+fn nothing_is_taken_from_a_pipe_whose_reader_is_only_slow() {
+    // The reader is managed, and leaves its pipe full for longer than any pipe may stay so.
+    let reader =
+        "await 'tool TERM'; sleep 2.5; head -c 100000 | wc -c >count; kill -USR1 $(<tool.pid)";
+    let job = "echo $BASHPID >tool.pid; (head -c 100000 /dev/zero; exec sleep 1000) | bash reader &
+               exec $W watch tool USR1";
+    let mut pod = jobinit("--grace 10m").file("reader", reader, 0o644).start_idle_shell();
+    pod.exec(job);
+    assert_eq!(pod.stop_when_ready(&["tool"]).quietly().file("count"), "100000\n");
+}
+
+#[test]
+fn a_cut_stream_is_never_committed() {
+    let upload = "note upload ready; cat >upload; touch committed";
+    let lines = [
+        format!("$W careful | ({upload})"),
+        format!("$W careful | timeout 60 bash -c '{upload}'"),
+        format!("(note careful ready; exec sleep 1000) | $W forward bash -c '{upload}'"),
+        format!(
+            "(note careful ready; exec sleep 1000) | (bash -c '{upload}' <&0 & exec $W watch tool)"
+        ),
+    ];
+    for line in lines {
+        let tool = ["tool"].into_iter().filter(|name| line.contains(name));
+        stop_in_both_modes(&line, &Vec::from_iter(tool.chain(["careful", "upload"])), |outcome| {
+            assert!(
+                outcome.bytes("committed").is_none() && !outcome.has("careful PIPE"),
+                "{outcome}"
+            );
+        });
+    }
+}
+
+#[test]
+fn the_last_line_of_a_command_that_fails_is_logged() {
+    let filters =
+        ["cat", "sleep 0.2; cat", "sleep 0.2; while read -r line; do /bin/echo $line; done"];
+    for filter in filters {
+        let script = format!("exec > >({filter}) 2>&1; echo FATAL; exit 1");
+        jobinit("--linger 10m").run(&script).exited(1).quietly().printed("FATAL\n");
+    }
 }
 
 #[test]
@@ -40,7 +138,7 @@ fn the_command_and_the_writers_ancestors_are_never_relays() {
     let mut as_exec = jobinit("--grace 10m").start_idle_shell();
     as_exec.exec(script);
     for container in [as_command, as_exec] {
-        container.stop_when_ready(&["writer", "reader"]).quietly().saw("reader", &["TERM", "done"]);
+        container.stop_when_ready(&["writer", "reader"]).quietly().saw_besides_cont("reader", ONCE);
     }
 }
 

@@ -24,7 +24,7 @@ fn under_another_process_the_scope_is_its_descendants() {
     stop(&container, &["job", "child", "daemon", "stubborn", "neighbour", "exec"]);
     container.assert_untouched(&["neighbour", "exec"]);
     assert_eq!(container.exec_and_wait("[ -e /proc/$(<stubborn.pid) ]").0, 1);
-    container.release().saying(&["killed"]).saw("child", ONCE).saw("daemon", ONCE);
+    container.release().saying(&["killed"]).saw_besides_cont("child", ONCE).saw("daemon", ONCE);
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn a_descendant_in_a_strangers_group_is_signalled_by_itself() {
     let container = spec.start("exec $W watch job");
     stop(&container, &["job", "inherited", "stranger", "neighbour"]);
     container.assert_untouched(&["stranger", "neighbour"]);
-    container.release().saw("inherited", ONCE);
+    container.release().saw_besides_cont("inherited", ONCE);
 }
 
 #[test]

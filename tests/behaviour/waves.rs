@@ -18,7 +18,7 @@ fn the_command_goes_first_and_then_everyone_else_gets_one_term() {
     let outcome = container.stop_when_ready(&names);
     outcome.exited(7).quietly();
     for name in &names[1..] {
-        outcome.saw(name, ONCE);
+        outcome.saw_besides_cont(name, ONCE);
     }
     for name in &names[2..] {
         outcome.in_order(&["job done", &format!("{name} TERM")]);
@@ -40,7 +40,7 @@ fn only_the_commands_group_gets_the_rewritten_signal() {
         .start(&format!("{script}; exec $W watch job QUIT"))
         .stop_when_ready(&["job"]);
     for outcome in [stopped, jobinit(flags).run(script)] {
-        outcome.quietly().saw("child", &["QUIT", "done"]).saw("daemon", ONCE);
+        outcome.quietly().saw_besides_cont("child", &["QUIT", "done"]).saw("daemon", ONCE);
     }
 }
 
@@ -79,7 +79,7 @@ fn at_the_last_call_all_but_the_commands_descendants_get_term() {
     let outcome = container.stop_when_ready(&["job", "backend", "daemon", "exec"]);
     outcome
         .exited(137)
-        .saw("job", &["TERM"])
+        .saw_besides_cont("job", &["TERM"])
         .saw("backend", &[])
         .saw("daemon", ONCE)
         .saw("exec", ONCE);

@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 
 use crate::harness::{Container, Outcome, Spec, binary, eventually, jobinit};
 
-/// A daemon for the second wave, a relay to pause for, a process that only KILL ends, and
+/// A daemon for the second wave, a relay to freeze its group for, a process that only KILL ends, and
 /// `$CROWD` more.
 const SCRIPT: &str = r#"exec 2>/dev/null
 setsid "$W" watch daemon <>"$IDLE" &
@@ -98,7 +98,8 @@ impl Job {
         self.send_term();
         self.stays_calm_until("the first wave", || {
             let so_far = self.container.so_far();
-            so_far.has("command TERM") && so_far.has("step TERM")
+            // Neither could get this far if it were left frozen.
+            so_far.has("command TERM") && so_far.has("step done")
         });
         // On a busy machine a spin gets little CPU time, but it still never sleeps.
         self.stays_calm_until("a sleep", || status_field(self.init, "State:").starts_with('S'));

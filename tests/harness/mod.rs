@@ -37,9 +37,13 @@ pub fn binary() -> PathBuf {
     fs::canonicalize(&path).unwrap_or_else(|error| panic!("no binary at {path:?}: {error}"))
 }
 
-/// Built here, because `cargo test --test NAME` would leave it missing or stale.
+/// Built here, because `cargo test --test NAME` would leave it missing or stale. A machine with no
+/// cargo names it in `JOBINIT_WORKLOAD`.
 fn workload() -> &'static Path {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(path) = env::var_os("JOBINIT_WORKLOAD") {
+            return path.into();
+        }
         let arguments = ["build", "--quiet", "--example", "workload", "--message-format=json"];
         let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
         assert!(output.status.success(), "cannot build the workloads: {output:?}");

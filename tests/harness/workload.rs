@@ -1,6 +1,8 @@
 //! Processes that a shell cannot play. Each appends its events to the file `$EVENTS`.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, exit};
 use std::time::Duration;
@@ -9,7 +11,7 @@ use std::{env, fs, thread};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::SignalFd;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-use signal_hook::consts::{FORBIDDEN, SIGCHLD};
+use signal_hook::consts::{FORBIDDEN, SIGCHLD, SIGHUP, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// Long enough for a second signal to show, were one sent.
@@ -23,14 +25,83 @@ fn note(event: &str) {
 fn main() {
     let arguments: Vec<String> = env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["watch", name] => watch(name, Some("TERM")),
-        ["watch", name, "never"] => watch(name, None),
-        ["watch", name, ends_on] => watch(name, Some(ends_on)),
+        ["watch", name] => asleep(|| watch(name, Some("TERM"))),
+        ["watch", name, "never"] => asleep(|| watch(name, None)),
+        ["watch", name, ends_on] => asleep(|| watch(name, Some(ends_on))),
+        ["careful"] => careful(100),
+        ["careful", bytes] => careful(bytes.parse().unwrap()),
+        ["forward", ref words @ ..] => forward(words),
+        ["over-socket", ref words @ ..] => over_socket(words),
         ["count"] => count(),
         ["sigwait", script] => sigwait(script),
         ["lose-leader", name] => lose_leader(name.to_owned()),
         _ => panic!("unknown workload {arguments:?}"),
     }
+}
+
+/// Runs `work` in a second thread while the first sleeps. jobinit freezes a running process, which
+/// would then note a CONT in some runs only.
+fn asleep(work: impl FnOnce() + Send) {
+    thread::scope(|scope| {
+        SigSet::all().thread_block().unwrap();
+        scope.spawn(|| {
+            SigSet::all().thread_unblock().unwrap();
+            await_state('S');
+            work();
+        });
+    });
+}
+
+/// Waits for the first thread's state, if there is a `/proc` that shows it.
+fn await_state(state: char) {
+    while fs::read_to_string("/proc/self/stat").is_ok_and(|it| !it.contains(&format!(") {state} ")))
+    {
+        thread::yield_now();
+    }
+}
+
+/// Needs exactly one TERM. It then prints `bytes` on each output while it saves for 0.3 s.
+fn careful(bytes: usize) {
+    let mut signals = Signals::new([SIGTERM, SIGHUP]).unwrap();
+    note("careful ready");
+    for (count, signal) in signals.forever().enumerate() {
+        note(if signal == SIGTERM { "careful TERM" } else { "careful HUP" });
+        if count == 0 {
+            thread::spawn(move || {
+                let line = format!("saving{}\n", ".".repeat(bytes / 3));
+                let has_printed = (0..3).all(|_| {
+                    thread::sleep(Duration::from_millis(100));
+                    io::stdout().write_all(line.as_bytes()).is_ok()
+                        && io::stderr().write_all(b"still saving\n").is_ok()
+                });
+                note(if has_printed { "careful saved" } else { "careful PIPE" });
+                exit(7);
+            });
+        }
+    }
+}
+
+/// As make does: passes TERM on to its child after a moment, and ends when that has.
+fn forward(words: &[&str]) {
+    let mut signals = Signals::new([SIGTERM]).unwrap();
+    let mut child = Command::new(words[0]).args(&words[1..]).spawn().unwrap();
+    let pid = nix::unistd::Pid::from_raw(child.id() as i32);
+    thread::spawn(move || {
+        for _ in &mut signals {
+            thread::sleep(Duration::from_millis(50));
+            let _ = nix::sys::signal::kill(pid, Signal::SIGTERM);
+        }
+    });
+    child.wait().unwrap();
+}
+
+/// As node does: reads its child's output from a socket pair, and has no handler.
+fn over_socket(words: &[&str]) {
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
+    let mut child =
+        Command::new(words[0]).args(&words[1..]).stdout(OwnedFd::from(theirs)).spawn().unwrap();
+    io::copy(&mut ours, &mut io::sink()).unwrap();
+    child.wait().unwrap();
 }
 
 /// Notes each signal as `NAME TERM`. After `ends_on` it cleans up, notes `NAME done` and exits 7.
@@ -76,9 +147,7 @@ fn sigwait(script: &str) {
 /// Ends its first thread only, so that it shows as a zombie while it watches.
 fn lose_leader(name: String) {
     thread::spawn(move || {
-        while !fs::read_to_string("/proc/self/stat").unwrap().contains(") Z ") {
-            thread::yield_now();
-        }
+        await_state('Z');
         watch(&name, Some("TERM"));
     });
     // Safe Rust has no pthread_exit, so a filter ends the thread at its next getppid.

@@ -1,8 +1,9 @@
-//! The stop rules on simulated process trees. `simulator/promises.rs` has the properties.
+//! jobinit's loop on simulated process trees. `simulator/promises.rs` has the properties.
 //!
 //! `SEEDS=7..8 cargo test --test properties` replays one seed; a wider range searches further.
 
 mod examples;
+mod proc_formats;
 mod simulator;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use simulator::{Choices, simulate};
 const USUAL_SEEDS: Range<u64> = 0..2000;
 
 /// A promise is only tested by runs that get this far.
-const SITUATIONS: [&str; 24] = [
+const SITUATIONS: [&str; 29] = [
     "the scope is the namespace",
     "the scope is the cgroup",
     "the scope is the descendants",
@@ -24,17 +25,22 @@ const SITUATIONS: [&str; 24] = [
     "a second stop signal is forwarded",
     "a fork is under way at the STOP",
     "a fork comes after a fatal signal",
-    "a signal reaches one that the look missed",
     "a PID is reused",
     "a clean-up ends in a new group",
     "a relay ends at end of file",
-    "a reader in another group goes first",
+    "a reader in another group is told",
     "a suspended process is continued",
     "su suspends itself",
+    "everyone is frozen",
+    "a wrapper ends with its child",
+    "the managed are told at the last call",
+    "a daemon is told",
+    "a leftover is killed early",
+    "a pipe is kept for a clean-up",
     "a prompt is hung up",
     "it never has a table",
     "sight comes back",
-    "kill(-1) stands in for a wave",
+    "kill(-1) stands in for a scan",
     "it ends with no KILL",
     "it kills",
     "it waits with no deadline",
@@ -60,12 +66,14 @@ fn chosen_seeds() -> Option<Range<u64>> {
 #[test]
 fn every_simulated_stop_keeps_its_promises() {
     let mut counts = BTreeMap::<&str, usize>::new();
+    let mut failed = Vec::new();
     for seed in chosen_seeds().unwrap_or(USUAL_SEEDS) {
-        let Ok(situations) = catch_unwind(|| simulate(Choices::new(bytes_of(seed)))) else {
-            panic!("seed {seed} fails; replay it with SEEDS={seed}..{}", seed + 1);
-        };
-        situations.into_iter().for_each(|situation| *counts.entry(situation).or_default() += 1);
+        let outcome = catch_unwind(|| simulate(Choices::new(bytes_of(seed))));
+        let situations = outcome.inspect_err(|_| eprintln!("that was seed {seed}"));
+        failed.extend(situations.is_err().then_some(seed));
+        situations.into_iter().flatten().for_each(|it| *counts.entry(it).or_default() += 1);
     }
+    assert!(failed.is_empty(), "the seeds {failed:?} fail; replay one as with SEEDS=7..8");
     println!("{counts:#?}");
     if chosen_seeds().is_none() {
         for situation in SITUATIONS {

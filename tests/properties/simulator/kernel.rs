@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::stop::{Process, ProcessName, State, Stream, Table};
+use jobinit::processes::{Process, ProcessName, State, Stream, Table, is_shell};
+use jobinit::stop::KeptEnd;
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
 use super::choices::Choices;
@@ -44,6 +45,8 @@ pub struct Task {
     pub has_ended: bool,
     pub suspension: Option<Suspension>,
     pub stop_is_pending: bool,
+    /// Such a STOP also reaches a child that is being forked.
+    pub is_stopped_with_others: bool,
     pub pending: Option<Signal>,
     /// Every signal that jobinit has sent it.
     pub received: Vec<Signal>,
@@ -53,6 +56,8 @@ pub struct Task {
     pub moved_at: Option<Duration>,
     /// `None` if it was there from the start.
     pub born_at: Option<Duration>,
+    /// One of the races that the docs name hides it from the stop.
+    pub has_raced: bool,
 }
 
 impl Task {
@@ -78,6 +83,9 @@ pub struct Kernel {
     pub command_is_reaped: bool,
     /// Pipes whose stream was cut short by a signal.
     pub cut_pipes: BTreeSet<u64>,
+    /// Pipes that have lost a reader to a signal.
+    pub broken_pipes: BTreeSet<u64>,
+    pub kept_ends: Vec<KeptEnd>,
     pub situations: BTreeSet<&'static str>,
 }
 
@@ -96,6 +104,18 @@ impl Kernel {
 
     pub fn has_writer(&self, pipe: u64) -> bool {
         self.living().any(|(_, task)| task.pipes[1..].contains(&Some(pipe)))
+    }
+
+    pub fn is_kept(&self, pipe: u64, write_end: bool) -> bool {
+        let is_it = |end: &KeptEnd| end.stream == Stream::Pipe(pipe as i64);
+        self.kept_ends.iter().any(|end| is_it(end) && end.is_write_end() == write_end)
+    }
+
+    /// `task`, its parent, and so on, without jobinit.
+    pub fn line_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {
+        let parent =
+            |task: &&Task| self.holder_of(task.parent).filter(|it| it.origin != Origin::Stranger);
+        std::iter::successors(Some(task), parent)
     }
 
     pub fn note(&mut self, situation: &'static str, has_come_up: bool) {
@@ -187,30 +207,38 @@ impl Kernel {
     }
 
     /// What `/proc` shows of the scope.
-    pub fn table(&self, needs_details_of: &dyn Fn(&Process) -> bool) -> Table {
-        let seen = self.living().filter(|(_, task)| task.origin != Origin::Stranger);
+    pub fn table(&self, is_in_scope: &dyn Fn(Id, &Task) -> bool, shows_masks: bool) -> Table {
         let show = |(_, task): (Id, &Task)| {
-            let mut process = stat(task);
-            process.shares_group = self.is_shared(task.group);
-            if needs_details_of(&process) && !task.program.is_another_users {
-                [process.stdin, process.stdout, process.stderr] =
-                    task.pipes.map(|pipe| pipe.map_or(Stream::Other, Stream::Pipe));
+            let mut process = stat(task, shows_masks);
+            let is_outsider =
+                |(id, other): (Id, &Task)| other.group == task.group && !is_in_scope(id, other);
+            process.shares_group = task.group <= 1 || self.living().any(is_outsider);
+            if !task.program.is_another_users {
+                [process.stdin, process.stdout, process.stderr] = task
+                    .pipes
+                    .map(|pipe| pipe.map_or(Stream::Other, |pipe| Stream::Pipe(pipe as i64)));
+                process.input_has_ended = task.pipes[0]
+                    .is_some_and(|pipe| !self.has_writer(pipe) && !self.is_kept(pipe, true));
             }
             process
         };
-        Table::new(seen.map(show).collect())
-    }
-
-    pub fn is_shared(&self, group: Pid) -> bool {
-        let is_stranger = |task: &Task| task.origin == Origin::Stranger && task.group == group;
-        group <= 1 || self.living().any(|(_, task)| is_stranger(task))
+        let mut processes: Vec<_> =
+            self.living().filter(|(id, task)| is_in_scope(*id, task)).map(show).collect();
+        processes.sort_by_key(|process| process.pid);
+        let blocked = if shows_masks { SignalSet::ALL } else { SignalSet::EMPTY };
+        Table::new(Process { blocked, ..stat(&self.tasks[JOBINIT], false) }, processes)
     }
 }
 
-fn stat(task: &Task) -> Process {
+fn stat(task: &Task, shows_masks: bool) -> Process {
     let program = &task.program;
-    let is_busy = task.stop_is_pending || task.pending.is_some() || program.forks_left > 0;
-    let all_if = |condition| if condition { SignalSet::ALL } else { SignalSet::EMPTY };
+    let is_busy = task.stop_is_pending
+        || task.pending.is_some()
+        || program.is_about_to_mirror
+        || (program.forks_left > 0 && !program.naps)
+        || program.wants_to_leave;
+    let all_if =
+        |condition| if condition && shows_masks { SignalSet::ALL } else { SignalSet::EMPTY };
     Process {
         pid: task.pid,
         parent: task.parent,
@@ -224,7 +252,8 @@ fn stat(task: &Task) -> Process {
             None => State::Sleeping,
         },
         name: ProcessName::new(program.name.as_bytes()),
-        has_terminal: program.role == Role::Prompt,
+        is_shell: is_shell(program.name.as_bytes()),
+        is_prompt: program.role == Role::Prompt,
         blocked: all_if(program.blocks_to_fork && program.forks_left > 0),
         ignored: all_if(program.reaction == Reaction::Ignores),
         caught: all_if(program.reaction == Reaction::Traps),

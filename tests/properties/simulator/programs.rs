@@ -24,6 +24,8 @@ pub enum Role {
     Relay(u64),
     /// An interactive shell.
     Prompt,
+    /// `timeout` or `su`, which ends with its last child.
+    Wrapper,
     CleanUp,
 }
 
@@ -35,6 +37,8 @@ pub struct Program {
     pub ends_at: Option<Duration>,
     pub has_trapped: bool,
     pub forks_left: usize,
+    /// It sleeps between its forks.
+    pub naps: bool,
     /// It blocks signals around a fork, so it can fork once more after a fatal one.
     pub blocks_to_fork: bool,
     /// It will move to a group or a session of its own.
@@ -64,7 +68,8 @@ pub fn take_turn(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
         if task.pending.is_none() && task.program.forks_left > 0 && choices.one_in(2) {
             kernel.note("a fork is under way at the STOP", true);
             let child = fork(kernel, id, choices);
-            kernel.tasks[child].stop_is_pending = kernel.tasks[child].moved_at.is_none();
+            kernel.tasks[child].stop_is_pending =
+                kernel.tasks[id].is_stopped_with_others && kernel.tasks[child].moved_at.is_none();
         }
         suspend(kernel, id);
     } else if std::mem::take(&mut task.program.is_about_to_mirror) {
@@ -96,6 +101,7 @@ fn react(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
             fork(kernel, id, choices);
         }
         kernel.cut_pipes.extend(kernel.tasks[id].pipes[1]);
+        kernel.broken_pipes.extend(kernel.tasks[id].pipes[0]);
         kernel.end(id);
     } else if !std::mem::replace(&mut program.has_trapped, true) {
         // A clean-up that takes longer than the trap is one in the background.
@@ -108,7 +114,10 @@ fn react(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
 fn work(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     let task = &kernel.tasks[id];
     let reads = matches!(task.program.role, Role::Reader | Role::Relay(_));
-    if let Some(pipe) = task.pipes[0].filter(|&pipe| reads && !kernel.has_writer(pipe)) {
+    let has_ended = |pipe| !kernel.has_writer(pipe) && !kernel.is_kept(pipe, true);
+    if task.program.role == Role::Wrapper && kernel.children_of(id).next().is_none() {
+        kernel.end(id);
+    } else if let Some(pipe) = task.pipes[0].filter(|&pipe| reads && has_ended(pipe)) {
         if kernel.cut_pipes.contains(&pipe) {
             kernel.cut_pipes.extend(task.pipes[1]);
         }
@@ -121,9 +130,10 @@ fn work(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
 }
 
 fn leave(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
+    let is_childless = kernel.children_of(id).next().is_none();
     let task = &mut kernel.tasks[id];
     task.program.wants_to_leave = false;
-    if task.group != task.pid {
+    if task.group != task.pid && is_childless {
         task.moved_at = Some(kernel.now);
         kernel.lead(id, choices.one_in(2));
     }
@@ -134,7 +144,7 @@ fn fork(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
     parent.forks_left -= 1;
     let cleans_up = parent.has_trapped || parent.role == Role::CleanUp;
     let program = Program {
-        name: "child",
+        name: if choices.one_in(3) { "sh" } else { "child" },
         role: if cleans_up { Role::CleanUp } else { Role::Worker },
         reaction: if cleans_up { Reaction::Dies } else { parent.reaction },
         ends_at: cleans_up.then(|| kernel.now + choices.millis(&[5, 20, 30])),
@@ -144,6 +154,7 @@ fn fork(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
     };
     let child = kernel.fork(id, program, choices);
     kernel.tasks[child].born_at = Some(kernel.now);
+    kernel.tasks[child].has_raced = kernel.tasks[id].has_raced;
     if choices.one_in(4) {
         leave(kernel, child, choices);
     }

@@ -1,21 +1,24 @@
-//! What a stop promises. The times are worked out afresh here, not asked of the rules.
+//! What `docs/stop.md` and `docs/guarantees.md` promise. An exception here is a limit there.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::stop::{Event, NEVER, Rules, Scope};
+use jobinit::processes::{Scope, is_shell};
+use jobinit::stop::{Event, NEVER, Rules};
 use jobinit::sys::{Pid, Signal, Target};
 
-use super::kernel::{COMMAND, Id, Kernel, Origin, Suspension, Task, is_request};
+use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Suspension, Task, is_request};
 use super::programs::{Reaction, Role};
 use super::scenario::{Scenario, Sight};
+use super::times::Times;
 
 const KILL_PATIENCE: Duration = Duration::from_millis(200);
-const LONGEST_SUSPENSION: Duration = Duration::from_millis(100);
-/// Every obedient program of the simulator needs less than this.
-const TIME_TO_OBEY: Duration = Duration::from_millis(230);
+/// Coming to rest, and then the traps that go first.
+const LONGEST_FREEZE: Duration = Duration::from_millis(500);
+/// Shells get this long to settle, and an end that nothing announces to be noticed.
+const LONGEST_DELAY: Duration = Duration::from_millis(1100);
 /// How long a run with no deadline is followed.
-const HORIZON: Duration = Duration::from_millis(400);
+const HORIZON: Duration = Duration::from_secs(4);
 
 /// Panics with the whole state unless `$holds`.
 macro_rules! promise {
@@ -27,108 +30,106 @@ macro_rules! promise {
 pub struct Promises<'a> {
     scenario: &'a Scenario,
     rules: &'a Rules,
+    times: Times<'a>,
     start: Duration,
-    stop_signals: Vec<Duration>,
-    command_ended: Option<Duration>,
-    /// When the command's end, or with `--wait-for-all` what follows it, began the second wave.
-    second_wave: Option<Duration>,
-    /// When each hold is over, or `NEVER` while that is not known.
-    path_gone: Duration,
-    hook_ended: Duration,
-    looks: Vec<Duration>,
+    scans: Vec<Duration>,
     was_blind: bool,
+    /// jobinit has sent KILL, or the runtime has.
     has_killed: bool,
     /// The last time that anything in scope was known to live.
     last_life: Duration,
-    /// Groups that got a signal member by member, with no pause.
-    split_groups: BTreeSet<Pid>,
+    /// As the first scan showed them, and their children since.
+    family: BTreeSet<Id>,
+    leftovers: BTreeSet<Id>,
+    daemons: BTreeSet<Id>,
+    /// The members of the command's group, and their descendants.
+    addressed: BTreeSet<Id>,
+    /// A process with no handler was told while it could still fork.
+    has_told_a_forker: bool,
     sent: Vec<(Duration, Target, Signal)>,
 }
 
 impl<'a> Promises<'a> {
     pub fn new(scenario: &'a Scenario, kernel: &Kernel) -> Self {
-        let rules = &scenario.rules;
-        let never_if = |holds| if holds { NEVER } else { Duration::ZERO };
         Self {
             scenario,
-            rules,
+            rules: &scenario.rules,
+            times: Times::new(&scenario.rules),
             start: kernel.now,
-            stop_signals: Vec::new(),
-            command_ended: None,
-            second_wave: None,
-            path_gone: never_if(rules.holds_for_path),
-            hook_ended: never_if(rules.holds_for_hook),
-            looks: Vec::new(),
+            scans: Vec::new(),
             was_blind: false,
             has_killed: false,
             last_life: kernel.now,
-            split_groups: BTreeSet::new(),
+            family: BTreeSet::from([COMMAND]),
+            leftovers: BTreeSet::new(),
+            daemons: BTreeSet::new(),
+            addressed: BTreeSet::new(),
+            has_told_a_forker: false,
             sent: Vec::new(),
         }
     }
 
     pub fn note_event(&mut self, event: Event, kernel: &mut Kernel) {
-        let now = kernel.now;
-        let was_held = !self.stop_signals.is_empty() && now < self.hold_ends();
-        match event {
-            Event::StopSignal(_) if !self.has_killed => self.stop_signals.push(now),
-            Event::CommandEnded => self.command_ended = Some(now),
-            Event::HookEnded => self.hook_ended = now,
-            Event::HoldPathGone => self.path_gone = now,
-            _ => {}
+        let was_held = !self.times.stop_signals.is_empty() && kernel.now < self.times.hold_ends();
+        if !self.has_killed {
+            self.times.note(event, kernel.now);
         }
-        let begins_second_wave = match event {
-            Event::CommandEnded => !self.rules.wait_for_all || !self.stop_signals.is_empty(),
-            Event::NoChildrenLeft => true,
-            _ => self.command_ended.is_some() && now >= self.hold_ends(),
-        };
-        if begins_second_wave && !self.has_killed {
-            self.second_wave.get_or_insert(now);
-        }
-        kernel.note("a hold is cut short", was_held && now >= self.hold_ends());
+        kernel.note("a hold is cut short", was_held && kernel.now >= self.times.hold_ends());
     }
 
-    pub fn note_look(&mut self, can_see: bool, kernel: &mut Kernel) {
+    pub fn note_scan(&mut self, can_see: bool, kernel: &mut Kernel) {
         kernel.note("sight comes back", can_see && self.was_blind);
         self.was_blind |= !can_see;
-        self.looks.push(kernel.now);
-        self.check_time(kernel);
+        let is_first = self.scans.is_empty() && !self.sent.iter().any(|it| is_request(it.2));
+        let job_sessions = [self.rules.command, kernel.tasks[JOBINIT].session, 0];
+        for (id, task) in self.left(kernel).collect::<Vec<_>>() {
+            let parent = kernel.living().find(|(_, it)| it.pid == task.parent).map(|(id, _)| id);
+            self.addressed.extend((task.group == self.rules.command).then_some(id));
+            for set in
+                [&mut self.family, &mut self.leftovers, &mut self.daemons, &mut self.addressed]
+            {
+                if parent.is_some_and(|parent| set.contains(&parent)) {
+                    set.insert(id);
+                }
+            }
+            if is_first && id != COMMAND && task.parent != 0 && kernel.line_of(task).count() == 1 {
+                let is_execs = |(_, it): (Id, &Task)| it.parent == 0 && it.session == task.session;
+                if task.program.reaction == Reaction::Ignores && self.scenario.shows_masks {
+                    self.leftovers.insert(id);
+                }
+                if !job_sessions.contains(&task.session) && !kernel.living().any(is_execs) {
+                    self.daemons.insert(id);
+                }
+            }
+        }
+        self.scans.push(kernel.now);
+        let is_calm = self.scans.len() < 1500 + (kernel.now - self.start).as_millis() as usize / 4;
+        promise!(self, kernel, is_calm, "it scans all the time");
     }
 
-    fn deadline(&self) -> Duration {
-        let grace = self.rules.grace;
-        let signalled = self.stop_signals.first().filter(|_| grace != NEVER);
-        let margin = (grace / 5).min(Duration::from_secs(1));
-        let default_linger = signalled.map_or(Duration::from_millis(750), |_| NEVER);
-        let linger = self.rules.linger.unwrap_or(default_linger);
-        let by_linger = self.second_wave.map_or(NEVER, |at| at.saturating_add(linger));
-        signalled.map_or(NEVER, |&at| at + grace - margin).min(by_linger)
-    }
-
-    fn last_call(&self, from: Duration) -> Duration {
-        match self.deadline() {
-            NEVER => NEVER,
-            at => at - (at.saturating_sub(from) / 2).min(Duration::from_secs(10)),
+    /// Before a process's turn: a clean-up must still be able to print.
+    pub fn note_turn(&self, id: Id, kernel: &mut Kernel) {
+        let task = &kernel.tasks[id];
+        let output =
+            task.pipes[1].filter(|it| task.program.has_trapped && kernel.broken_pipes.contains(it));
+        if let Some(pipe) = output.filter(|_| !self.was_blind && !self.has_killed) {
+            let is_read = kernel.living().any(|(_, it)| it.pipes[0] == Some(pipe));
+            promise!(
+                self,
+                kernel,
+                is_read || kernel.is_kept(pipe, false),
+                "task {id} gets SIGPIPE"
+            );
+            kernel.note("a pipe is kept for a clean-up", !is_read);
         }
     }
 
-    fn hold_ends(&self) -> Duration {
-        let Some(&began) = self.stop_signals.first() else { return NEVER };
-        let all_done = (began + self.rules.stop_delay).max(self.path_gone).max(self.hook_ended);
-        let cut_short = self.stop_signals.get(1).copied().into_iter().chain(self.second_wave);
-        cut_short.fold(all_done.min(self.last_call(began)), Duration::min)
-    }
-
-    fn waves_begin(&self) -> Duration {
-        self.hold_ends().min(self.second_wave.unwrap_or(NEVER))
-    }
-
-    /// What a limit can be missed by: looks that are under way, and the simulator's own steps.
+    /// What a limit can be missed by: scans that are under way, and the simulator's own steps.
     fn slack(&self) -> Duration {
-        self.scenario.look_takes * 4 + Duration::from_millis(5)
+        self.scenario.scan_takes * 4 + Duration::from_millis(8)
     }
 
-    fn is_in_scope(&self, id: Id, task: &Task) -> bool {
+    pub fn is_in_scope(&self, id: Id, task: &Task) -> bool {
         task.origin != Origin::Stranger && (self.rules.scope != Scope::Command || id == COMMAND)
     }
 
@@ -136,73 +137,129 @@ impl<'a> Promises<'a> {
         kernel.living().filter(|(id, task)| self.is_in_scope(*id, task))
     }
 
-    pub fn may_wait_for_ever(&self, kernel: &Kernel) -> bool {
-        self.deadline() == NEVER && kernel.now > self.start + HORIZON + self.slack() * 4
+    fn is_unseen(&self, task: &Task) -> bool {
+        task.born_at
+            .max(task.moved_at)
+            .is_some_and(|at| self.scans.last().is_none_or(|&scan| at >= scan))
     }
 
-    pub fn check_time(&mut self, kernel: &Kernel) {
+    /// Whether a stop with no deadline has gone on for long enough.
+    pub fn is_abandoned(&mut self, kernel: &mut Kernel) -> bool {
+        let is_over =
+            self.times.deadline() == NEVER && kernel.now > self.start + HORIZON + self.slack() * 4;
+        if is_over && !self.has_killed {
+            self.check_rest(kernel);
+            kernel.note("it waits with no deadline", true);
+            self.has_killed = true;
+        }
+        is_over
+    }
+
+    pub fn check_time(&mut self, kernel: &mut Kernel) {
+        self.times.note(Event::TimePassed, kernel.now);
         let (now, slack) = (kernel.now, self.slack());
-        let limit = self.deadline().saturating_add(KILL_PATIENCE + slack);
+        let limit = self.times.deadline().saturating_add(KILL_PATIENCE + slack);
         promise!(self, kernel, now <= limit, "it runs past its deadline");
-        if let Some(&signalled) = self.stop_signals.first() {
-            let grace = self.rules.grace.max(Duration::from_millis(50));
-            promise!(
-                self,
-                kernel,
-                now - signalled <= grace.saturating_add(slack),
-                "it outlasts the grace"
-            );
+        if let Some(&signalled) = self.times.stop_signals.first() {
+            let grace = self.rules.grace.max(Duration::from_millis(50)).saturating_add(slack);
+            promise!(self, kernel, now - signalled <= grace, "it outlasts the grace");
         }
 
-        if self.left(kernel).next().is_some() || now < self.waves_begin() {
+        let is_spared = |(id, task): &(Id, &Task)| {
+            matches!(task.program.role, Role::Relay(_)) || self.leftovers.contains(id)
+        };
+        let has_leftovers = self.leftovers.iter().any(|&id| !kernel.tasks[id].has_ended);
+        let is_finished = has_leftovers && self.left(kernel).all(|it| is_spared(&it));
+        self.times.leftovers_since =
+            if is_finished { self.times.leftovers_since.min(now) } else { NEVER };
+        let limit = self.times.leftovers_deadline().saturating_add(LONGEST_DELAY + slack);
+        let is_graced = self.times.deadline() != NEVER && !self.was_blind;
+        promise!(self, kernel, now <= limit || !is_graced, "a leftover holds the stop");
+
+        if self.left(kernel).next().is_some() || now < self.times.signals_begin() {
             self.last_life = now;
         }
-        let is_prompt = now <= self.last_life + Duration::from_millis(10) + slack;
+        let is_watching = self.scenario.has_pidfd
+            && !self.was_blind
+            && kernel.tasks.iter().all(|it| it.born_at.is_none() || it.origin != Origin::Visitor);
+        let latency = if is_watching { Duration::from_millis(10) } else { LONGEST_DELAY };
+        let is_prompt = self.has_killed || now <= self.last_life + latency + slack;
         promise!(self, kernel, is_prompt, "it stays after the last process");
 
         // su may suspend itself where a blind jobinit cannot see it.
-        let visible = |task: &Task| !(self.was_blind && task.program.mirrors_children);
-        for (id, task) in kernel.living().filter(|(_, task)| visible(task)) {
+        for (id, task) in
+            kernel.living().filter(|(_, it)| !(self.was_blind && it.program.mirrors_children))
+        {
             if let Some(Suspension::ByJobinit(since)) = task.suspension {
-                let is_brief = now <= since + LONGEST_SUSPENSION + slack * 3;
-                promise!(self, kernel, is_brief, "task {id} stays suspended");
+                let longest = LONGEST_FREEZE + LONGEST_DELAY * task.program.mirrors_children.into();
+                promise!(
+                    self,
+                    kernel,
+                    now <= since + longest + slack * 3,
+                    "task {id} stays frozen"
+                );
             }
         }
     }
 
     pub fn check_signal(&mut self, target: Target, signal: Signal, kernel: &mut Kernel) {
+        self.times.note(Event::TimePassed, kernel.now);
         self.sent.push((kernel.now, target, signal));
         let can_be_named = match target {
             Target::Process(pid) | Target::Group(pid) => pid > 1,
             Target::Everyone => self.rules.scope == Scope::Namespace,
         };
         promise!(self, kernel, can_be_named, "{target} must never be addressed");
-        promise!(self, kernel, kernel.now >= self.waves_begin(), "a signal during the hold");
-        if signal == Signal::KILL {
-            promise!(self, kernel, kernel.now >= self.deadline(), "KILL before the deadline");
-            if !std::mem::replace(&mut self.has_killed, true) {
-                self.check_rest(kernel);
-            }
-        }
-        kernel.note(
-            "kill(-1) stands in for a wave",
-            (target, signal) == (Target::Everyone, Signal::TERM),
+        promise!(
+            self,
+            kernel,
+            kernel.now >= self.times.signals_begin(),
+            "a signal during the hold"
         );
+        if signal == Signal::KILL && !self.has_killed {
+            let is_early = kernel.now < self.times.deadline();
+            let is_hidden = |(id, it): (Id, &Task)| {
+                self.is_unseen(it)
+                    || self.leftovers.contains(&id)
+                    || it.pipes[0].is_some()
+                    || self.was_blind
+            };
+            let may_be_early = !self.leftovers.is_empty()
+                && self.rules.linger.is_none()
+                && !self.rules.wait_for_all;
+            promise!(
+                self,
+                kernel,
+                !is_early || (may_be_early && self.left(kernel).all(is_hidden)),
+                "KILL before the deadline"
+            );
+            kernel.note("a leftover is killed early", is_early);
+            self.check_rest(kernel);
+            self.has_killed = true;
+        }
+        let is_sweep = (target, signal) == (Target::Everyone, Signal::TERM);
+        kernel.note("kill(-1) stands in for a scan", is_sweep);
 
-        for id in kernel.addressees(target) {
+        let addressees = kernel.addressees(target);
+        for &id in &addressees {
             let task = kernel.tasks[id].clone();
             promise!(self, kernel, self.is_in_scope(id, &task), "task {id} is outside the scope");
             if signal == Signal::HUP {
+                let is_job = |job: &Task| {
+                    job.born_at.is_none()
+                        && !matches!(job.program.role, Role::Relay(_) | Role::Reader)
+                };
                 let has_job =
-                    kernel.children_of(id).any(|job| job.group != task.group && self.is_old(job));
+                    self.rules.scope != Scope::Command && kernel.children_of(id).any(is_job);
                 let is_due = task.program.role == Role::Prompt && !has_job;
                 promise!(self, kernel, is_due, "task {id} gets HUP, and is no idle prompt");
                 kernel.note("a prompt is hung up", true);
             } else if is_request(signal) {
-                self.check_request(id, &task, signal, kernel);
-                if matches!(target, Target::Process(_)) && !task.received.contains(&Signal::STOP) {
-                    self.split_groups.insert(task.group);
+                self.check_count(id, &task, is_sweep, kernel);
+                if task.requests() == 0 && !self.was_blind {
+                    self.check_role(id, &task, signal, kernel);
                 }
+                self.note_races(&task, &addressees, kernel);
             }
             let was_suspended = task.suspension == Some(Suspension::ByUser);
             kernel
@@ -210,86 +267,179 @@ impl<'a> Promises<'a> {
         }
     }
 
-    fn check_request(&self, id: Id, task: &Task, signal: Signal, kernel: &mut Kernel) {
-        let rules = self.rules;
-        let is_repeat = self.stop_signals.len() > 1;
-        // A second fatal signal is one with the first, which the process has yet to die of.
-        let is_dying = task.program.reaction == Reaction::Dies && task.pending.is_some();
-        let has_escaped_notice =
-            self.was_blind && kernel.tasks.iter().any(|task| task.moved_at.is_some());
-        let is_one_too_many = task.requests() >= self.stop_signals.len().max(1);
-        let is_fine = !is_one_too_many || is_dying || has_escaped_notice;
-        promise!(self, kernel, is_fine, "task {id} gets the signal twice");
-        kernel.note("a second stop signal is forwarded", is_repeat && task.requests() > 0);
+    /// One signal each, and one more for the command's family at each further stop signal.
+    fn check_count(&self, id: Id, task: &Task, is_sweep: bool, kernel: &mut Kernel) {
+        let takes_repeats = self.family.contains(&id)
+            || self.rules.wait_for_all
+            || self.was_blind
+            || self.is_unseen(task);
+        let allowed = if takes_repeats { self.times.stop_signals.len().max(1) } else { 1 };
+        // With no /proc, nothing shows that a process has left the command's group since its signal.
+        let has_left_unseen =
+            self.was_blind && task.moved_at.is_some() && (is_sweep || task.requests() == allowed);
+        promise!(
+            self,
+            kernel,
+            task.requests() < allowed || has_left_unseen,
+            "task {id} gets the signal twice"
+        );
+        kernel.note("a second stop signal is forwarded", task.requests() > 0);
+    }
 
-        let command = &kernel.tasks[COMMAND];
-        let is_job = command.program.role == Role::Prompt && task.session == command.session;
-        let was_in_group = task.group == rules.command || task.moved_at.is_some();
-        let is_commands = id == COMMAND || is_job || (was_in_group && !rules.single_child);
-        promise!(self, kernel, is_commands || signal == Signal::TERM, "task {id} gets {signal}");
-        if id == COMMAND {
-            promise!(self, kernel, signal == self.scenario.signal, "the command gets {signal}");
+    fn check_role(&self, id: Id, task: &Task, signal: Signal, kernel: &mut Kernel) {
+        let (now, is_family) = (kernel.now, self.family.contains(&id));
+        let is_addressed = is_family || self.addressed.contains(&id) || self.is_unseen(task);
+        promise!(self, kernel, is_addressed || signal == Signal::TERM, "task {id} gets {signal}");
+        let takes_signals = task.program.reaction != Reaction::Ignores && self.scenario.shows_masks;
+        if id == COMMAND && takes_signals {
+            promise!(
+                self,
+                kernel,
+                signal == self.scenario.request.signal,
+                "the command gets {signal}"
+            );
         }
-        if self.was_blind {
+        if self.is_unseen(task) && task.born_at.is_some() {
             return;
         }
 
-        let is_reader = |other: &Task| other.group == task.group && other.pipes[0].is_some();
-        if self.second_wave.is_none() && !is_commands && !kernel.tasks.iter().any(is_reader) {
-            let is_last_call =
-                kernel.now >= self.last_call(self.hold_ends()) && !rules.single_child;
-            promise!(self, kernel, is_last_call, "task {id} is signalled while the command lives");
-            kernel.note("the last call comes", true);
-        }
         match task.program.role {
-            Role::Relay(log) => {
-                promise!(self, kernel, !kernel.has_writer(log), "task {id} is a relay at work");
+            Role::Relay(_) => {
+                let is_fed = kernel.has_writer(task.pipes[0].unwrap());
+                promise!(self, kernel, !is_fed, "task {id} is a relay at work");
+            }
+            Role::Wrapper if self.has_all_roles(id) => {
+                let is_childless = kernel.children_of(id).all(|it| self.is_unseen(it));
+                promise!(self, kernel, is_childless, "task {id} is a wrapper");
             }
             Role::CleanUp => {
-                promise!(self, kernel, is_repeat && is_commands, "task {id} is clean-up");
+                let is_repeat = self.times.stop_signals.len() > 1;
+                promise!(
+                    self,
+                    kernel,
+                    is_repeat || self.has_told_a_forker,
+                    "task {id} is clean-up"
+                );
             }
             _ => {}
         }
-        let is_new = task.born_at >= self.looks.last().copied();
-        kernel.note("a signal reaches one that the look missed", is_new);
+        let is_last_call = now >= self.times.last_call() || self.times.leftovers_since != NEVER;
+        if self.is_managed(task, kernel) && task.program.role != Role::CleanUp {
+            promise!(self, kernel, is_last_call, "task {id} is managed");
+            kernel.note("the managed are told at the last call", true);
+        }
+        if self.daemons.contains(&id)
+            && kernel.line_of(task).all(|it| it.pipes[0].is_none())
+            && kernel.line_of(task).count() == 1
+            && task.born_at.is_none()
+            && !kernel
+                .tasks
+                .iter()
+                .any(|it| it.has_ended && it.asked_at.is_some() && it.session == task.session)
+        {
+            let is_job = |(id, it): (Id, &Task)| {
+                (id == COMMAND || it.parent == 0 || it.session == self.rules.command)
+                    && !self.is_unseen(it)
+                    && !self.leftovers.contains(&id)
+                    && it.pipes[0].is_none()
+            };
+            let job_lives = self.left(kernel).any(is_job);
+            promise!(
+                self,
+                kernel,
+                !job_lives || now >= self.times.daemons_call(),
+                "task {id} is a daemon"
+            );
+            kernel.note("a daemon is told", true);
+        }
+        let reads_pipe = kernel.line_of(task).any(|it| it.pipes[0].is_some());
+        if self.times.everyone_since == NEVER && !is_addressed && !reads_pipe {
+            promise!(
+                self,
+                kernel,
+                is_last_call && !self.rules.single_child,
+                "task {id} is told while the command lives"
+            );
+            kernel.note("the last call comes", true);
+        }
+    }
+
+    fn has_all_roles(&self, id: Id) -> bool {
+        self.rules.parents_first || !self.family.contains(&id)
+    }
+
+    /// Whether it descends from a living program that was told, with no prompt in between.
+    fn is_managed(&self, task: &Task, kernel: &Kernel) -> bool {
+        let line = kernel.line_of(task).take_while(|it| it.program.role != Role::Prompt);
+        line.skip(1).any(|parent| {
+            let id = kernel.living().find(|(_, it)| it.pid == parent.pid).unwrap().0;
+            parent.asked_at.is_some()
+                && !is_shell(parent.program.name.as_bytes())
+                && parent.program.reaction != Reaction::Ignores
+                && parent.born_at.is_none()
+                && self.has_all_roles(id)
+        })
+    }
+
+    /// A child that an unfrozen process forks between the scan and its signal may pass for clean-up.
+    fn note_races(&mut self, parent: &Task, addressees: &[Id], kernel: &mut Kernel) {
+        let is_frozen = parent.suspension.is_some();
+        let may_fork = parent.program.forks_left > 0 && parent.program.blocks_to_fork;
+        self.has_told_a_forker |=
+            parent.program.reaction == Reaction::Dies && (may_fork || !is_frozen);
+        for id in 0..kernel.tasks.len() {
+            let task = &kernel.tasks[id];
+            let is_missed = !is_frozen && self.is_unseen(task) && !addressees.contains(&id);
+            kernel.tasks[id].has_raced |= is_missed;
+        }
+        let id = addressees.iter().find(|&&id| kernel.tasks[id].pid == parent.pid).unwrap();
+        let shows_fork = is_frozen && self.scenario.shows_masks;
+        kernel.tasks[*id].has_raced |=
+            parent.program.reaction == Reaction::Ignores || (may_fork && !shows_fork);
     }
 
     /// For a process that has just ended by itself or of a signal.
     pub fn check_end(&self, id: Id, anchored: &[Pid], kernel: &mut Kernel) {
         let task = kernel.tasks[id].clone();
-        // jobinit cannot time an end at another moment, and a reader must go before the paused.
-        let is_reader = |other: &Task| other.group == task.group && other.pipes[0].is_some();
-        if task.asked_at == Some(kernel.now) && !kernel.tasks.iter().any(is_reader) {
-            let paused = kernel
-                .living()
-                .filter(|(_, task)| task.is_paused() && !task.program.mirrors_children);
-            let mut groups = paused.map(|(_, task)| task.group);
-            let orphaned =
-                groups.find(|group| anchored.contains(group) && !kernel.is_anchored(*group));
+        if task.asked_at.is_none() || task.program.has_trapped {
+            // An orphan that no scan has seen with its parent may pass for clean-up.
+            for other in 0..kernel.tasks.len() {
+                kernel.tasks[other].has_raced |= self.is_unseen(&kernel.tasks[other]);
+            }
+        }
+        // With too little time to wait for the frozen, jobinit signals them regardless.
+        if !self.was_blind
+            && !self.has_killed
+            && self.rules.grace > LONGEST_DELAY
+            && self.slack() < KILL_PATIENCE
+        {
+            let paused =
+                kernel.living().filter(|(_, it)| it.is_paused() && !it.program.mirrors_children);
+            let mut groups = paused.map(|(_, it)| it.group);
+            let is_hung_up =
+                groups.any(|group| anchored.contains(&group) && !kernel.is_anchored(group));
+            promise!(self, kernel, !is_hung_up, "the end of task {id} hangs up a frozen group");
+        }
+        let was_cut = task.pipes[0].is_some_and(|pipe| kernel.cut_pipes.contains(&pipe));
+        let can_tell =
+            !self.was_blind && !self.rules.single_child && self.rules.rewritten_term.is_some();
+        if task.program.role == Role::Reader && can_tell && !self.has_killed {
             promise!(
                 self,
                 kernel,
-                orphaned.is_none(),
-                "the end of task {id} hangs up a paused group"
+                !was_cut || task.requests() > 0,
+                "task {id} takes a cut stream for a whole one"
             );
-        }
-        let was_cut = task.pipes[0].is_some_and(|pipe| kernel.cut_pipes.contains(&pipe));
-        if task.program.role == Role::Reader
-            && !self.was_blind
-            && !self.rules.single_child
-            && self.rules.rewritten_term.is_some()
-        {
-            let is_fooled = was_cut && task.requests() == 0;
-            promise!(self, kernel, !is_fooled, "task {id} takes a cut stream for a whole one");
             let writer = &kernel.tasks[task.pipes[0].unwrap() as Id];
             kernel.note(
-                "a reader in another group goes first",
+                "a reader in another group is told",
                 task.requests() > 0 && writer.group != task.group,
             );
         }
-        if task.requests() == 0 && !self.looks.is_empty() {
+        if task.requests() == 0 && !self.scans.is_empty() {
             let role = task.program.role;
             kernel.note("a relay ends at end of file", matches!(role, Role::Relay(_)));
+            kernel.note("a wrapper ends with its child", role == Role::Wrapper);
             kernel.note(
                 "a clean-up ends in a new group",
                 role == Role::CleanUp && task.moved_at.is_some(),
@@ -297,77 +447,61 @@ impl<'a> Promises<'a> {
         }
     }
 
-    /// Whether it was there, in the group it is in now, at the first look.
-    fn is_old(&self, task: &Task) -> bool {
-        task.born_at.max(task.moved_at) < self.looks.first().copied()
-    }
-
-    /// Whether it cannot be taken for somebody's clean-up, and so must get a signal.
-    fn is_unmistakable(&self, task: &Task, kernel: &Kernel) -> bool {
-        let nobody_survives =
-            kernel.tasks.iter().all(|task| task.program.reaction == Reaction::Dies);
-        let is_in_group = |other: &&Task| other.group == task.group;
-        let mut members = kernel.tasks.iter().filter(is_in_group);
-        // Only a signal to a whole group is atomic against a fork.
-        let group_is_orderly = !self.split_groups.contains(&task.group)
-            && !kernel.is_shared(task.group)
-            && members.clone().any(|member| self.is_old(member))
-            && members.all(|member| !member.program.blocks_to_fork && member.moved_at.is_none());
-        let is_spawn_of_survivor = task.program.reaction == Reaction::Ignores;
-        self.is_old(task) || nobody_survives || (group_is_orderly && !is_spawn_of_survivor)
-    }
-
-    /// For a stop that has come to rest: at the deadline, or long into one that has none.
-    pub fn check_rest(&self, kernel: &mut Kernel) {
-        let has_had_time = |since: Duration| {
-            since.saturating_add(TIME_TO_OBEY) <= kernel.now && self.slack() < TIME_TO_OBEY
+    /// For a stop that has come to rest: at the deadline, or long into one that has none. Whoever
+    /// has had no signal by then has a role that explains it.
+    fn check_rest(&self, kernel: &mut Kernel) {
+        let is_long_ago = |at: Duration| {
+            at.saturating_add(LONGEST_DELAY) <= kernel.now && self.slack() < LONGEST_DELAY / 8
         };
-        if !has_had_time(self.waves_begin()) {
-            return;
-        }
         let command = &kernel.tasks[COMMAND];
+        let is_told = command.has_ended || command.requests() > 0;
         promise!(
             self,
             kernel,
-            command.has_ended || command.requests() > 0,
+            is_told || !is_long_ago(self.times.signals_begin()),
             "the command is missed"
         );
-        if self.was_blind || self.rules.rewritten_term.is_none() {
+        if self.was_blind
+            || self.rules.rewritten_term.is_none()
+            || !is_long_ago(self.times.everyone_since)
+        {
             return;
         }
-        let is_second_wave = self.second_wave.is_some_and(has_had_time);
-        let mut is_excused = !is_second_wave;
+        let has_deadline = self.times.deadline() <= kernel.now;
         for (id, task) in self.left(kernel) {
-            let is_due =
-                is_second_wave || (task.group == self.rules.command && !self.rules.single_child);
-            let is_unasked = task.requests() == 0
-                && !matches!(task.program.role, Role::Relay(_) | Role::CleanUp);
-            if is_due {
-                let is_missed = is_unasked && self.is_unmistakable(task, kernel);
-                promise!(self, kernel, !is_missed, "task {id} is missed");
-                let is_asleep = task.suspension == Some(Suspension::ByUser) && !is_unasked;
-                promise!(self, kernel, !is_asleep, "task {id} was never continued");
-            }
-            let is_stubborn =
-                task.program.reaction == Reaction::Ignores && task.program.role != Role::Prompt;
-            is_excused |= is_unasked || is_stubborn;
+            let has_reason = match task.program.role {
+                Role::CleanUp | Role::Wrapper => true,
+                Role::Relay(_) => kernel.has_writer(task.pipes[0].unwrap()),
+                _ => {
+                    !has_deadline
+                        && (self.is_managed(task, kernel)
+                            || kernel.line_of(task).last().unwrap().parent != 0
+                                && task.session != self.rules.command)
+                }
+            };
+            let has_raced = task.has_raced && task.born_at.max(task.moved_at).is_some();
+            promise!(
+                self,
+                kernel,
+                task.requests() > 0 || has_reason || has_raced,
+                "task {id} is missed"
+            );
+            let is_asleep = task.suspension == Some(Suspension::ByUser);
+            promise!(self, kernel, !is_asleep, "task {id} was never continued");
         }
-        promise!(self, kernel, is_excused, "a job that obeys has not ended");
-        kernel.note("it waits with no deadline", !self.has_killed);
     }
 
     pub fn check_exit(&self, kernel: &mut Kernel) {
         let left: Vec<_> = self.left(kernel).map(|(id, task)| (id, task.clone())).collect();
         for (id, task) in &left {
-            let was_killed = task.received.contains(&Signal::KILL)
-                || task.born_at.max(task.moved_at) >= self.looks.last().copied();
+            let was_killed = task.received.contains(&Signal::KILL) || self.is_unseen(task);
             // Blind, jobinit knows only of the command's group, unless it is PID 1.
             let is_hidden =
                 self.was_blind && self.rules.scope != Scope::Namespace && *id != COMMAND;
             promise!(self, kernel, was_killed || is_hidden, "it exits while task {id} lives");
             let is_paused = task.stop_is_pending || task.is_paused();
             let is_hidden = self.was_blind && task.program.mirrors_children;
-            promise!(self, kernel, !is_paused || is_hidden, "it leaves task {id} suspended");
+            promise!(self, kernel, !is_paused || is_hidden, "it leaves task {id} frozen");
             kernel.note("the command outlives KILL", *id == COMMAND);
         }
         kernel.note(if self.has_killed { "it kills" } else { "it ends with no KILL" }, true);
@@ -387,11 +521,7 @@ impl<'a> Promises<'a> {
         let sent =
             self.sent.iter().map(|(at, target, signal)| format!("{at:?}: {signal} to {target}\n"));
         let state: String = tasks.chain(sent).collect();
-        format!(
-            "{:?}\n{state}first look: {:?}; now: {:?}",
-            self.scenario,
-            self.looks.first(),
-            kernel.now
-        )
+        let (first, last, now) = (self.scans.first(), self.scans.last(), kernel.now);
+        format!("{:?}\n{state}scans: {first:?} to {last:?}; now: {now:?}", self.scenario)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use jobinit::stop::{NEVER, Rules, Scope};
+use jobinit::processes::Scope;
+use jobinit::stop::{NEVER, Request, Rules};
 use jobinit::sys::{Pid, Signal};
 
 use super::choices::Choices;
@@ -15,7 +16,7 @@ const START: Duration = Duration::from_secs(10);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sight {
     Clear,
-    /// Some looks have no table.
+    /// Some scans give no table.
     Patchy,
     Blind,
 }
@@ -31,10 +32,14 @@ pub enum Outside {
 #[derive(Debug)]
 pub struct Scenario {
     pub rules: Rules,
-    /// The stop signal, after rewriting.
-    pub signal: Signal,
+    pub request: Request,
+    /// gVisor has neither.
+    pub shows_masks: bool,
+    pub has_pidfd: bool,
+    /// The first scan meets many running processes.
+    pub is_busy: bool,
     pub sight: Sight,
-    pub look_takes: Duration,
+    pub scan_takes: Duration,
     pub hook_takes: Duration,
     /// In the order of their times.
     pub outside: Vec<(Duration, Outside)>,
@@ -55,7 +60,7 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         Sight::Clear
     };
 
-    // A group that was paused before a blind look is continued on trust.
+    // A group that was paused before a failed scan is continued on trust.
     let reuses_pids = choices.one_in(3) && sight != Sight::Patchy;
     let mut kernel = Kernel { reuses_pids, ..Kernel::default() };
     let mut builder = Builder { kernel: &mut kernel, choices, reactions };
@@ -67,31 +72,35 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         command: kernel.tasks[COMMAND].pid,
         scope,
         single_child,
+        parents_first: choices.one_in(4),
         wait_for_all: choices.one_in(8),
         grace: match choices.one_in(4) {
             true => NEVER,
             false if is_slow => choices.millis(&[1000, 30_000]),
-            false => choices.millis(&[600, 600, 600, 1000, 40, 0]),
+            false => choices.millis(&[3000, 3000, 3000, 600, 40, 0]),
         },
         linger: choices.one_in(3).then(|| match choices.one_in(8) {
             true => NEVER,
-            false => choices.millis(&[250, 250, 250, 10, 0]),
+            false => choices.millis(&[2500, 2500, 250, 10, 0]),
         }),
         stop_delay: choices.millis(&[0, 0, 0, 0, 0, 0, 30, 900]),
-        holds_for_path: choices.one_in(10),
-        holds_for_hook: choices.one_in(10),
+        has_hold_path: choices.one_in(10),
+        has_hook: choices.one_in(10),
         rewritten_term: match choices.one_in(6) {
             true => choices.pick(&[Some(Signal::INT), None]),
             false => Some(Signal::TERM),
         },
     };
     let signal = rules.rewritten_term.filter(|_| !choices.one_in(8)).unwrap_or(Signal::QUIT);
-    let look_takes = if is_slow { 400_000 } else { choices.pick(&[100, 1000, 3000]) };
+    let scan_takes = if is_slow { 400_000 } else { choices.pick(&[100, 1000, 3000]) };
     let scenario = Scenario {
         rules,
-        signal,
+        request: Request { signal, is_images: signal == Signal::QUIT && choices.one_in(2) },
+        shows_masks: !choices.one_in(8),
+        has_pidfd: !choices.one_in(4),
+        is_busy: choices.one_in(8),
         sight,
-        look_takes: Duration::from_micros(look_takes),
+        scan_takes: Duration::from_micros(scan_takes),
         hook_takes: choices.millis(&[20, 5000]),
         outside: draw_outside(&mut kernel, choices),
         reactions,
@@ -162,6 +171,12 @@ impl Builder<'_> {
         for _ in 0..self.choices.below(7) {
             self.add_step(matches!(scope, Scope::Namespace | Scope::Cgroup));
         }
+        if self.choices.one_in(8) {
+            let program =
+                Program { name: "left", reaction: Reaction::Ignores, ..Program::default() };
+            let leftover = self.fork(COMMAND, program);
+            self.kernel.tasks[leftover].parent = pid;
+        }
         self.settle();
     }
 
@@ -180,6 +195,8 @@ impl Builder<'_> {
             newcomer(self.kernel, true, program, self.choices);
             return;
         }
+        let parent =
+            if !is_prompt && self.choices.one_in(6) { self.add_wrapper(parent) } else { parent };
         let step = self.fork(parent, program);
         if self.kernel.tasks[parent].program.role == Role::Prompt || self.choices.one_in(3) {
             self.kernel.lead(step, self.choices.one_in(2));
@@ -191,6 +208,17 @@ impl Builder<'_> {
             4 => self.add_captured_child(step),
             _ => {}
         }
+    }
+
+    fn add_wrapper(&mut self, parent: Id) -> Id {
+        let name = self.choices.pick(&["timeout", "su"]);
+        let (role, reaction, mirrors_children) = (Role::Wrapper, Reaction::Traps, name == "su");
+        let program = Program { name, role, reaction, mirrors_children, ..Program::default() };
+        let wrapper = self.fork(parent, program);
+        if name == "timeout" {
+            self.kernel.lead(wrapper, false);
+        }
+        wrapper
     }
 
     /// `job 2>&1 | tee | cat`
@@ -266,8 +294,9 @@ impl Builder<'_> {
         let choices = &mut *self.choices;
         let reaction = choices.pick(self.reactions);
         Program {
-            name: "job",
+            name: choices.pick(&["job", "bash"]),
             reaction,
+            naps: choices.one_in(2),
             forks_left: choices.pick(&[0, 0, 0, 2, 6]),
             blocks_to_fork: reaction == Reaction::Dies && choices.one_in(4),
             wants_to_leave: choices.one_in(10),

@@ -1,0 +1,373 @@
+//! Who: the role of each process, and so when it is told.
+
+use std::time::Duration;
+
+use super::member::{Lineage, Member, Progress, Role};
+use super::timeline::{Phase, Timeline};
+use crate::processes::{Children, Entry, Process, Stream, Table};
+use crate::set::Set;
+use crate::sys::{Pid, Signal};
+
+const WRAPPERS: &str = "timeout su runuser";
+/// These read a log and may have no child yet, but they are there to start workers.
+const WORKER_POOLS: &str = "xargs parallel";
+/// These pass a signal to their children alone, and wait.
+const FORWARDERS: &str = "make gmake npm sudo tini tini-static";
+/// How long a relay gets to finish once nothing writes to it.
+const RELAY_PATIENCE: Duration = Duration::from_secs(1);
+/// Time for a forwarder to pass its signal on.
+const FORWARDING: Duration = Duration::from_millis(250);
+
+/// What the stop has learnt so far, beyond its members.
+#[derive(Default)]
+pub struct History {
+    /// The command's session and those of execs.
+    job_sessions: Set,
+    /// The sessions in which a process that could start a clean-up has been told.
+    pub clean_up_sessions: Set,
+    pub has_scanned: bool,
+}
+
+/// One scan, and what has been worked out from it so far.
+pub struct Scene<'a> {
+    pub table: &'a Table,
+    pub timeline: &'a Timeline,
+    pub history: &'a mut History,
+    /// `None` if the command ended before this scan and its PID has been reused.
+    pub command: Option<Pid>,
+    pub now: Duration,
+    pub found: Findings,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// Pipes that a process in scope writes to.
+    written: Set,
+    /// Pipes that carry somebody's stderr, or a relay's copy of it.
+    logs: Set,
+    /// Pipes whose stream is about to be cut short.
+    cut: Set,
+    known_sessions: Set,
+    /// The sessions of members that may have forked unseen.
+    forking_sessions: Set,
+    /// Another user's descriptors cannot be read, so only the name shows a tee.
+    has_hidden_writer: bool,
+    has_more_than_tees: bool,
+    job_has_ended: bool,
+}
+
+/// A process with what is known of it and of its parent.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    entry: Entry<'a>,
+    process: &'a Process,
+    before: Option<&'a Member>,
+    parent: Option<(&'a Process, &'a Member)>,
+}
+
+impl Scene<'_> {
+    /// The members, parents first. A finding can change a role earlier in that order, so the work
+    /// is repeated until there is no new one.
+    pub fn cast(mut self, known: &[Member]) -> Vec<Member> {
+        self.survey(known);
+        let mut before = vec![None; self.table.all().len()];
+        for member in known {
+            let place = self.table.place_of(member.pid, member.started);
+            place.and_then(|at| before.get_mut(at)).into_iter().for_each(|it| *it = Some(member));
+        }
+        let mut members = Vec::with_capacity(self.table.all().len());
+        loop {
+            let findings = self.found.logs.size() + self.found.cut.size();
+            members.clear();
+            for entry in self.table.parents_first() {
+                let parent =
+                    self.table.parent_of(entry).zip(entry.parent.and_then(|at| members.get(at)));
+                let before = before.get(entry.place).copied().flatten();
+                members.push(self.member(Subject {
+                    entry,
+                    process: entry.process,
+                    before,
+                    parent,
+                }));
+            }
+            let had_ended = self.found.job_has_ended;
+            self.found.job_has_ended |= !members.iter().any(is_part_of_the_job);
+            if had_ended == self.found.job_has_ended
+                && findings == self.found.logs.size() + self.found.cut.size()
+            {
+                self.history.has_scanned = true;
+                return members;
+            }
+        }
+    }
+
+    /// The first role that fits, and the reason. A process keeps any role but the last two.
+    fn role(&self, it: Subject, member: &Member) -> (Role, &'static str) {
+        let has_all_roles = !member.lineage.is_family || self.timeline.rules.parents_first;
+        if let Some(before) = it.before
+            && (before.is_told() || !matches!(before.role, Role::Daemon | Role::Job))
+        {
+            (before.role, before.reason)
+        } else if it.before.is_none() && self.history.has_scanned && self.is_clean_up(it) {
+            (Role::CleanUp, "was started by a process that had been told")
+        } else if let Some(reason) = self.relay_reason(it) {
+            (Role::Relay, reason)
+        } else if has_all_roles
+            && it.process.is_named(WRAPPERS)
+            && it.entry.children != Children::None
+        {
+            (Role::Wrapper, "would multiply the signal, so its child is told in its place")
+        } else if member.lineage.manager.is_some() {
+            (Role::Managed, "descends from a program that is told first, and may need it")
+        } else if member.lineage.is_daemon && !member.input_is_cut {
+            (Role::Daemon, "runs in a session of its own, and the job's clean-up may need it")
+        } else {
+            (Role::Job, "has no reason to wait")
+        }
+    }
+
+    /// Whether a process within reach is to be told now.
+    fn is_due(&self, it: Subject, member: &Member) -> bool {
+        let is_time = member.due_at.is_some_and(|at| self.now >= at);
+        match member.role {
+            Role::CleanUp | Role::Wrapper => false,
+            Role::Relay => is_time,
+            Role::Managed => {
+                member.lineage.manager.is_none()
+                    || self.now >= self.timeline.last_call()
+                    || (is_time && surely_had_no_signal(it))
+            }
+            Role::Daemon => self.found.job_has_ended || self.now >= self.timeline.daemons_call(),
+            Role::Job => true,
+        }
+    }
+
+    /// For a process that the scan before did not show. Those that were told were frozen until
+    /// all their children were known, so a new child of theirs came after the signal.
+    fn is_clean_up(&self, Subject { process, parent, .. }: Subject) -> bool {
+        let (found, history, session) = (&self.found, &self.history, process.session);
+        match parent {
+            Some((_, it)) => it.role == Role::CleanUp || (it.is_told() && !it.may_fork_unseen),
+            None if process.parent == 0 || Some(process.pid) == self.command => false,
+            // An orphan. Its session tells whose it can be, unless that is new too.
+            None if history.clean_up_sessions.contains(session) => {
+                !found.forking_sessions.contains(session)
+            }
+            None => {
+                history.clean_up_sessions.size() > 0
+                    && found.forking_sessions.size() == 0
+                    && !found.known_sessions.contains(session)
+            }
+        }
+    }
+
+    fn relay_reason(&self, it: Subject) -> Option<&'static str> {
+        let Subject { entry, process, parent, .. } = it;
+        if Some(process.pid) == self.command || process.parent == 0 {
+            return None;
+        }
+        let is_piped = matches!(process.stdin, Stream::Pipe(_) | Stream::Unknown);
+        let is_filter = !process.is_shell
+            && entry.children == Children::None
+            && !process.is_named(WORKER_POOLS)
+            && !process.writes_to(process.stdin);
+        // A tee that is spared for its name alone may carry data, so what it feeds is not spared.
+        let serves_relay = parent.is_some_and(|(relay, member)| {
+            member.role == Role::Relay
+                && !process.writes_to(relay.stdin)
+                && (relay.stdin.is_in(&self.found.logs) || relay.input_has_ended)
+        });
+        // GitLab runs every script as `: | eval`, and `make -j` gives its jobs a closed pipe. So
+        // after a stop signal, only a program that a shell put at the end of a pipe counts.
+        let is_finishing = process.input_has_ended
+            && match parent {
+                Some((parent, _)) => is_filter && parent.is_shell && parent.stdin != process.stdin,
+                None => !self.timeline.had_stop_signal(),
+            };
+        if is_filter && process.stdin.is_in(&self.found.logs) {
+            Some("reads a log")
+        } else if is_piped && process.is_named("tee") {
+            Some("copies a pipe")
+        } else if serves_relay {
+            Some("works for a relay")
+        } else {
+            is_finishing.then_some("reads a pipe whose writers have ended by themselves")
+        }
+    }
+
+    fn lineage(
+        &self,
+        Subject { process, before, parent, .. }: Subject,
+        is_prompt: bool,
+    ) -> Lineage {
+        let is_command = Some(process.pid) == self.command;
+        let is_orphan = parent.is_none() && process.parent != 0 && !is_command;
+        let inherited = parent.map(|(_, member)| member.lineage);
+        let mut lineage = before.map(|it| it.lineage).or(inherited).unwrap_or_default();
+        lineage.is_family |= is_command;
+        lineage.is_leftover |=
+            is_orphan && !self.history.has_scanned && process.ignored.contains(Signal::TERM);
+        if before.is_none_or(|it| it.progress == Progress::OutOfReach) {
+            let is_apart = is_orphan && !self.history.job_sessions.contains(process.session);
+            lineage.is_daemon = inherited.map_or(is_apart, |it| it.is_daemon);
+        }
+        // A prompt ignores whatever is passed on to it.
+        lineage.manager = parent
+            .filter(|_| !is_prompt)
+            .and_then(|(_, it)| it.manages.then_some(it.progress).or(it.lineage.manager));
+        lineage
+    }
+
+    /// When a wait that only time can end is over.
+    fn due_at(&self, it: Subject, member: &Member) -> Option<Duration> {
+        let Subject { entry, process, parent, .. } = it;
+        if member.role == Role::Relay {
+            if let Some((_, relay)) = parent.filter(|(_, it)| it.role == Role::Relay) {
+                return relay.due_at;
+            }
+            let may_be_fed = member.is_fed
+                || self.found.has_hidden_writer
+                || (process.stdin == Stream::Unknown && self.found.has_more_than_tees);
+            let at = self.timeline.patience(self.now, RELAY_PATIENCE, 2);
+            return member.due_at.or(Some(at)).filter(|_| !may_be_fed);
+        }
+        // A shell puts its trap off until its foreground child ends, which a forwarder waits for.
+        let shell = entry.parent.and_then(|at| self.table.at(at));
+        let blocks_trap = member.lineage.manager == Some(Progress::Due)
+            && shell.is_some_and(|shell| {
+                shell.process.has_trap(Signal::TERM)
+                    && self.table.parent_of(shell).is_some_and(|it| it.is_named(FORWARDERS))
+            });
+        let wrappers =
+            parent.filter(|(_, it)| it.role == Role::Wrapper).and_then(|(_, it)| it.due_at);
+        blocks_trap.then(|| self.now.saturating_add(FORWARDING)).or(wrappers).or(member.due_at)
+    }
+
+    fn is_addressee(&self, Subject { process, parent, .. }: Subject) -> bool {
+        let is_in_group = Some(process.group) == self.command && !self.timeline.rules.single_child;
+        Some(process.pid) == self.command
+            || is_in_group
+            || parent.is_some_and(|(parent, it)| {
+                let is_job =
+                    it.is_prompt && it.lineage.is_family && parent.session == process.session;
+                let is_in_job = parent.group == process.group && !self.timeline.rules.single_child;
+                it.is_addressee && (it.role == Role::Wrapper || is_job || is_in_job)
+            })
+    }
+
+    fn is_within_reach(&self, member: &Member) -> bool {
+        let Timeline { rules, phase, .. } = self.timeline;
+        let is_called = !member.lineage.is_family && self.now >= self.timeline.last_call();
+        member.is_addressee
+            || member.lineage.manager.is_some()
+            || *phase == Phase::Everyone
+            || (!rules.single_child && (is_called || member.input_is_cut))
+    }
+
+    /// The stop signal goes to the command's group or, if it is the image's, to its family. Everyone
+    /// else gets TERM, as does a process that would ignore it.
+    fn signal_for(&self, process: &Process, member: &Member) -> Option<Signal> {
+        let request = self.timeline.repeat.filter(|_| member.progress != Progress::Due);
+        let signal = match request.or(self.timeline.forwarded) {
+            Some(it) if it.is_images => member.lineage.is_family.then_some(it.signal),
+            Some(it) => member.is_addressee.then_some(it.signal),
+            None if member.is_addressee => Some(self.timeline.rules.rewritten_term?),
+            None => None,
+        };
+        let takes = |&signal: &Signal| match self.table.shows_masks() {
+            true if process.caught.contains(signal) || process.blocked.contains(signal) => true,
+            true => !process.ignored.contains(signal) && !signal.is_ignored_by_default(),
+            false => !process.is_shell,
+        };
+        signal.filter(takes).or(Some(Signal::TERM))
+    }
+
+    fn member(&mut self, it: Subject) -> Member {
+        let (process, rules) = (it.process, &self.timeline.rules);
+        let mut member = it.before.copied().unwrap_or_default();
+        (member.pid, member.started, member.session) =
+            (process.pid, process.started, process.session);
+        member.is_prompt |= process.is_prompt;
+        member.is_addressee |= self.is_addressee(it);
+        member.is_fed = process.stdin.is_in(&self.found.written);
+        member.input_is_cut = process.stdin.is_in(&self.found.cut);
+        member.lineage = self.lineage(it, member.is_prompt);
+        (member.role, member.reason) = self.role(it, &member);
+        member.signal = None;
+
+        if !member.is_told()
+            && (member.progress > Progress::OutOfReach || self.is_within_reach(&member))
+        {
+            member.due_at = self.due_at(it, &member);
+            member.progress =
+                if self.is_due(it, &member) { Progress::Due } else { Progress::Waiting };
+            member.signal =
+                self.signal_for(process, &member).filter(|_| member.progress == Progress::Due);
+            member.manages = member.signal.is_some_and(|signal| !process.ignored.contains(signal))
+                && !process.is_shell
+                && (!member.lineage.is_family || rules.parents_first);
+        }
+        // A job that merely shares the command's group, as GitLab's does, is told only once.
+        if self.timeline.repeat.is_some()
+            && member.is_addressee
+            && (member.lineage.is_family || rules.wait_for_all)
+            && (member.is_told() || member.role == Role::CleanUp)
+        {
+            member.signal = self.signal_for(process, &member);
+        }
+
+        if member.role == Role::CleanUp {
+            member.lineage.is_daemon = it.parent.is_some() && member.lineage.is_daemon;
+            self.history.clean_up_sessions.insert(process.session);
+        }
+        let is_relay = member.role == Role::Relay;
+        if is_relay && process.stdin.is_in(&self.found.logs) {
+            process.stdout.add_to(&mut self.found.logs);
+        }
+        if member.progress == Progress::Due || (is_relay && member.input_is_cut) {
+            process.stdout.add_to(&mut self.found.cut);
+        }
+        member
+    }
+
+    fn survey(&mut self, known: &[Member]) {
+        let (found, job_sessions) = (&mut self.found, &mut self.history.job_sessions);
+        job_sessions.insert(self.table.init.session);
+        self.command.map(|command| job_sessions.insert(command));
+        for process in self.table.all() {
+            for output in [process.stdout, process.stderr] {
+                if output != process.stdin {
+                    output.add_to(&mut found.written);
+                }
+            }
+            process.stderr.add_to(&mut found.logs);
+            found.has_hidden_writer |=
+                process.stdout == Stream::Unknown && !process.is_named("tee");
+            found.has_more_than_tees |= !process.is_named("tee");
+            if process.parent == 0 {
+                job_sessions.insert(process.session);
+                found.known_sessions.insert(process.session);
+            }
+        }
+        for member in known {
+            found.known_sessions.insert(member.session);
+            if member.may_fork_unseen {
+                found.forking_sessions.insert(member.session);
+            }
+        }
+    }
+}
+
+/// For a living child of a shell. With no handler it would be dead. And a trap cannot have signalled
+/// a foreground command, which shows by its stdin: in the background it would have `/dev/null`.
+fn surely_had_no_signal(Subject { process, parent, .. }: Subject) -> bool {
+    let is_foreground = parent.is_some_and(|(it, _)| it.stdin == process.stdin);
+    !process.caught.contains(Signal::TERM)
+        || (is_foreground && matches!(process.stdin, Stream::Pipe(_)))
+}
+
+/// What daemons wait for.
+fn is_part_of_the_job(member: &Member) -> bool {
+    let Lineage { is_daemon, is_leftover, .. } = member.lineage;
+    member.role != Role::Relay && !is_leftover && !is_daemon
+}

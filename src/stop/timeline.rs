@@ -1,0 +1,214 @@
+//! When: the phases of a stop, its holds, and its deadline. Times count from any fixed moment.
+
+use std::time::Duration;
+
+use crate::processes::Scope;
+use crate::sys::{Pid, Signal};
+
+/// No limit, or a time that never comes.
+pub const NEVER: Duration = Duration::MAX;
+/// Fits a grace period of 1 s, with `KILL_PATIENCE` to spare.
+const DEFAULT_LINGER: Duration = Duration::from_millis(750);
+/// How long the killed get to vanish before jobinit exits without them.
+const KILL_PATIENCE: Duration = Duration::from_millis(200);
+const LEAST_KILL_PATIENCE: Duration = Duration::from_millis(8);
+const LONGEST_MARGIN: Duration = Duration::from_secs(1);
+/// A last scan of one process, and the kernel's work of ending it. This outgrows the usual margin
+/// only in a crowd of thousands under a short grace.
+const MARGIN_PER_PROCESS: Duration = Duration::from_micros(100);
+/// How long before the deadline these come, unless half of the phase's time is less.
+const LAST_CALL: Duration = Duration::from_secs(10);
+const DAEMONS_CALL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub command: Pid,
+    pub scope: Scope,
+    pub single_child: bool,
+    pub parents_first: bool,
+    pub wait_for_all: bool,
+    pub grace: Duration,
+    /// `None` is the default, which depends on the grace.
+    pub linger: Option<Duration>,
+    pub stop_delay: Duration,
+    pub has_hold_path: bool,
+    pub has_hook: bool,
+    /// TERM after rewriting, for the command's group when no stop signal went to the command.
+    pub rewritten_term: Option<Signal>,
+}
+
+/// A stop signal, after rewriting.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Request {
+    pub signal: Signal,
+    /// It is the image's `STOPSIGNAL`, which only the command's family is meant to understand.
+    pub is_images: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    StopSignal(Request),
+    CommandEnded,
+    NoChildrenLeft,
+    HookEnded,
+    HoldPathGone,
+    OtherProcessEnded,
+    TimePassed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Running,
+    Holding,
+    /// The command lives, and the stop reaches its group.
+    Command,
+    /// The command has ended, and the stop reaches the whole scope.
+    Everyone,
+    Killing,
+    Done,
+    /// Something has outlived KILL.
+    GaveUp,
+}
+
+/// The KILL that is due, and the setting that it comes from.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline {
+    pub at: Duration,
+    pub allowed: Duration,
+    pub from_grace: bool,
+}
+
+pub struct Timeline {
+    pub rules: Rules,
+    pub phase: Phase,
+    phase_began: Duration,
+    /// The first stop signal. It is forwarded only if the command outlived the hold.
+    request: Option<(Request, Duration)>,
+    pub forwarded: Option<Request>,
+    /// A further stop signal, yet to be forwarded.
+    pub repeat: Option<Request>,
+    pub command_lives: bool,
+    pub waits_for_path: bool,
+    pub waits_for_hook: bool,
+    everyone_since: Duration,
+    /// Since when only leftovers, and the relays that they hold open, have been left.
+    pub leftovers_since: Duration,
+    /// How many may outlast their signal, if they are a crowd; else 0.
+    pub crowd: u32,
+}
+
+impl Timeline {
+    pub fn new(rules: Rules) -> Self {
+        Self {
+            phase: Phase::Running,
+            phase_began: Duration::ZERO,
+            request: None,
+            forwarded: None,
+            repeat: None,
+            command_lives: true,
+            waits_for_path: rules.has_hold_path,
+            waits_for_hook: rules.has_hook,
+            everyone_since: NEVER,
+            leftovers_since: NEVER,
+            crowd: 0,
+            rules,
+        }
+    }
+
+    /// Every event in every phase.
+    pub fn handle(&mut self, event: Event, now: Duration) {
+        use Phase::{Command, Everyone, Holding, Running};
+        self.command_lives &= event != Event::CommandEnded;
+        match (event, self.phase) {
+            (Event::StopSignal(request), Running) => {
+                self.request = Some((request, now));
+                self.enter(Holding, now);
+            }
+            (Event::StopSignal(_), Holding) => self.end_hold(now),
+            (Event::StopSignal(request), Command | Everyone) => match self.request {
+                Some(_) => self.repeat = Some(request),
+                None => self.request = Some((request, now)),
+            },
+            (Event::CommandEnded, Running) if self.rules.wait_for_all => {}
+            (Event::CommandEnded, Running | Holding | Command) => self.enter(Everyone, now),
+            (Event::NoChildrenLeft, Running | Holding) => self.enter(Everyone, now),
+            (Event::HookEnded, _) => self.waits_for_hook = false,
+            (Event::HoldPathGone, _) => self.waits_for_path = false,
+            _ => {}
+        }
+        if self.phase == Holding && now >= self.hold_ends() {
+            self.end_hold(now);
+        }
+    }
+
+    pub fn enter(&mut self, phase: Phase, now: Duration) {
+        (self.phase, self.phase_began) = (phase, now);
+        if phase == Phase::Everyone {
+            self.everyone_since = now;
+        }
+    }
+
+    fn end_hold(&mut self, now: Duration) {
+        self.forwarded = self.request.map(|(request, _)| request);
+        self.enter(if self.command_lives { Phase::Command } else { Phase::Everyone }, now);
+    }
+
+    pub fn had_stop_signal(&self) -> bool {
+        self.request.is_some()
+    }
+
+    pub fn hold_ends(&self) -> Duration {
+        let waits = self.waits_for_path || self.waits_for_hook;
+        let delay = if waits { NEVER } else { self.rules.stop_delay };
+        self.phase_began.saturating_add(delay).min(self.last_call())
+    }
+
+    pub fn deadline(&self) -> Deadline {
+        let Rules { grace, linger, .. } = self.rules;
+        let requested_at = self.request.filter(|_| grace != NEVER).map_or(NEVER, |(_, at)| at);
+        let usable = grace.saturating_sub(self.margin());
+        let by_grace = requested_at.saturating_add(usable);
+        // Under a grace, the default linger binds only leftovers.
+        let is_graced = linger.is_none() && requested_at != NEVER;
+        let linger_from = if is_graced { self.leftovers_since } else { self.everyone_since };
+        let linger = linger.unwrap_or(DEFAULT_LINGER);
+        let by_linger = linger_from.saturating_add(linger);
+        let from_grace = by_grace <= by_linger;
+        let allowed = if from_grace { usable } else { linger };
+        Deadline { at: by_grace.min(by_linger), allowed, from_grace }
+    }
+
+    /// Ends the hold, and the wait of the managed. While the command lives, it also extends the
+    /// stop to all that do not descend from it.
+    pub fn last_call(&self) -> Duration {
+        self.before_deadline(LAST_CALL)
+    }
+
+    /// When daemons stop waiting for the job.
+    pub fn daemons_call(&self) -> Duration {
+        self.before_deadline(DAEMONS_CALL)
+    }
+
+    /// The end of a wait that began at `since`: it takes at most `1 / share` of the time left.
+    pub fn patience(&self, since: Duration, longest: Duration, share: u32) -> Duration {
+        since.saturating_add(longest.min(self.deadline().at.saturating_sub(since) / share))
+    }
+
+    pub fn give_up_at(&self) -> Duration {
+        let patience = (self.margin() / 2).min(KILL_PATIENCE).max(LEAST_KILL_PATIENCE);
+        self.phase_began.saturating_add(patience)
+    }
+
+    fn before_deadline(&self, most: Duration) -> Duration {
+        match self.deadline().at {
+            NEVER => NEVER,
+            at => at.saturating_sub((at.saturating_sub(self.phase_began) / 2).min(most)),
+        }
+    }
+
+    /// The end of the grace, which is kept for the KILL and the exit.
+    fn margin(&self) -> Duration {
+        let for_crowd = MARGIN_PER_PROCESS.saturating_mul(self.crowd).min(self.rules.grace / 2);
+        (self.rules.grace / 5).min(LONGEST_MARGIN).max(for_crowd)
+    }
+}

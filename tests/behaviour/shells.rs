@@ -1,0 +1,64 @@
+//! What shells do around a signal: forward it, control jobs, or run a substitution.
+
+use crate::gitlab::{SAVED, in_both_modes, stop_in_both_modes};
+use crate::harness::jobinit;
+
+const FORWARDS: [&str; 3] = [
+    "trap 'kill $!; wait' TERM; $W careful & wait",
+    "trap 'echo stopping; kill $(jobs -p) $!; wait' TERM; $W careful & wait",
+    r#"trap 'kill $!; wait' TERM; sh -c 'trap "kill \$!; wait" TERM; $W careful & wait' & wait"#,
+];
+
+#[test]
+fn a_shell_that_forwards_the_signal_does_not_double_it() {
+    for script in FORWARDS {
+        let wrapped = format!("cat >ci <<'END'\n{script}\nEND\ntimeout 60 sh ci");
+        for line in [script, &wrapped] {
+            stop_in_both_modes(line, &["careful"], |outcome| _ = outcome.saw("careful", SAVED));
+        }
+        let as_command = jobinit("--grace 10m").start(script);
+        let mut as_exec = jobinit("--grace 10m").start_idle_shell();
+        as_exec.exec(script);
+        for container in [as_command, as_exec] {
+            container.stop_when_ready(&["careful"]).quietly().saw("careful", SAVED);
+        }
+    }
+}
+
+#[test]
+fn a_shell_with_job_control_does_not_go_on_to_its_next_step() {
+    for trap in ["", "trap - TERM;"] {
+        let line = format!("{trap} set +e -m; $W careful 2>&1 | tee copy; note next ran");
+        in_both_modes(&line, |pod| {
+            pod.wait_for_success("[ -e copy ]");
+            pod.stop_when_ready(&["careful"]).quietly().saw("careful", SAVED).saw("next", &[]);
+        });
+    }
+}
+
+#[test]
+fn a_short_substitution_is_not_cut() {
+    // The step ends soon after the stop has begun, however late that is.
+    let line = r#"trap : EXIT
+        bash -c 'note "deploy $0"; idle' "$(note step ready; await stopping; sleep 0.1; echo whole)"; true"#;
+    in_both_modes(line, |pod| {
+        pod.wait_for("step ready");
+        pod.signal("TERM");
+        pod.note("stopping");
+        let outcome = pod.finish();
+        assert!(outcome.quietly().of("deploy").iter().all(|&it| it == "whole"), "{outcome}");
+    });
+}
+
+#[test]
+fn a_long_substitution_does_not_hold_the_stop() {
+    stop_in_both_modes("saved=$($W careful)", &["careful"], |outcome| {
+        _ = outcome.saw("careful", SAVED)
+    });
+}
+
+#[test]
+fn a_busy_job_is_frozen_once_and_continued() {
+    let line = "for _ in {1..24}; do (while :; do :; done) & done; $W careful";
+    stop_in_both_modes(line, &["careful"], |outcome| _ = outcome.saw("careful", SAVED));
+}

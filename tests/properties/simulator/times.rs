@@ -1,0 +1,99 @@
+//! The times that `docs/stop.md` gives, worked out afresh and not asked of the rules.
+
+use std::time::Duration;
+
+use jobinit::stop::{Event, NEVER, Rules};
+
+pub const DEFAULT_LINGER: Duration = Duration::from_millis(750);
+
+pub struct Times<'a> {
+    rules: &'a Rules,
+    pub stop_signals: Vec<Duration>,
+    command_has_ended: bool,
+    /// When the stop began to reach the whole scope.
+    pub everyone_since: Duration,
+    /// Since when, in truth, only leftovers and relays have been left.
+    pub leftovers_since: Duration,
+    /// When each hold is over, or `NEVER` while that is not known.
+    path_gone: Duration,
+    hook_ended: Duration,
+}
+
+impl<'a> Times<'a> {
+    pub fn new(rules: &'a Rules) -> Self {
+        let never_if = |holds| if holds { NEVER } else { Duration::ZERO };
+        Self {
+            rules,
+            stop_signals: Vec::new(),
+            command_has_ended: false,
+            everyone_since: NEVER,
+            leftovers_since: NEVER,
+            path_gone: never_if(rules.has_hold_path),
+            hook_ended: never_if(rules.has_hook),
+        }
+    }
+
+    pub fn note(&mut self, event: Event, now: Duration) {
+        match event {
+            Event::StopSignal(_) => self.stop_signals.push(now),
+            Event::CommandEnded => self.command_has_ended = true,
+            Event::HookEnded => self.hook_ended = self.hook_ended.min(now),
+            Event::HoldPathGone => self.path_gone = self.path_gone.min(now),
+            _ => {}
+        }
+        let reaches_everyone = match event {
+            Event::CommandEnded => !self.rules.wait_for_all || !self.stop_signals.is_empty(),
+            Event::NoChildrenLeft => true,
+            _ => self.command_has_ended && now >= self.hold_ends(),
+        };
+        if reaches_everyone {
+            self.everyone_since = self.everyone_since.min(now);
+        }
+    }
+
+    /// Leaves the rule for leftovers aside.
+    pub fn deadline(&self) -> Duration {
+        let grace = self.rules.grace;
+        let signalled = self.stop_signals.first().filter(|_| grace != NEVER);
+        let margin = (grace / 5).min(Duration::from_secs(1));
+        let linger = self.rules.linger.unwrap_or(signalled.map_or(DEFAULT_LINGER, |_| NEVER));
+        let by_linger = self.everyone_since.saturating_add(linger);
+        signalled.map_or(NEVER, |&at| at + grace - margin).min(by_linger)
+    }
+
+    pub fn leftovers_deadline(&self) -> Duration {
+        let applies = self.rules.linger.is_none() && !self.rules.wait_for_all;
+        if applies { self.leftovers_since.saturating_add(DEFAULT_LINGER) } else { NEVER }
+    }
+
+    /// `seconds` before the deadline, or at half of the time that was left `from` then.
+    fn before_deadline(&self, seconds: u64, from: Duration) -> Duration {
+        match self.deadline() {
+            NEVER => NEVER,
+            at => at - (at.saturating_sub(from) / 2).min(Duration::from_secs(seconds)),
+        }
+    }
+
+    pub fn hold_ends(&self) -> Duration {
+        let Some(&began) = self.stop_signals.first() else { return NEVER };
+        let all_done = (began + self.rules.stop_delay).max(self.path_gone).max(self.hook_ended);
+        let second_signal = self.stop_signals.get(1).copied().unwrap_or(NEVER);
+        all_done.min(self.before_deadline(10, began)).min(second_signal).min(self.everyone_since)
+    }
+
+    pub fn signals_begin(&self) -> Duration {
+        self.hold_ends().min(self.everyone_since)
+    }
+
+    fn phase_began(&self) -> Duration {
+        if self.everyone_since == NEVER { self.hold_ends() } else { self.everyone_since }
+    }
+
+    pub fn last_call(&self) -> Duration {
+        self.before_deadline(10, self.phase_began())
+    }
+
+    pub fn daemons_call(&self) -> Duration {
+        self.before_deadline(2, self.phase_began())
+    }
+}
