@@ -127,7 +127,7 @@ fn a_flag_and_its_variable_agree(option: u8, value: &[u8]) {
     assert!(outcome.as_ref().err().is_none_or(|refusal| refusal.contains(option.variable)));
     let outcome = outcome.ok();
     assert_eq!(outcome, by_variable(&[b" \t", value, b" \r"].concat()).ok());
-    if value.trim_ascii().is_empty() {
+    if option.takes.trim(value).is_empty() {
         return assert_eq!(outcome, read(Name::OWN, &command, &Vec::new(), true).ok());
     }
 
