@@ -1,8 +1,9 @@
 # An image that holds only jobinit, for `COPY --from` and for `--install` in an init container.
 # It takes the binary from dist/: run `packaging/build-release ARCH` first.
 
-# --platform sets this, except in Docker's classic builder. A bare ARG would hide that value.
-ARG TARGETARCH=${TARGETARCH:-amd64}
+# --platform sets this, except in Docker's classic builder. buildah 1.28 needs the line, and a
+# bare ARG could hide the value that Docker sets.
+ARG TARGETARCH=${TARGETARCH}
 
 # These stages turn TARGETARCH into a folder of dist/.
 FROM scratch AS amd64
@@ -18,7 +19,7 @@ ENV ARCH=ppc64le
 FROM scratch AS riscv64
 ENV ARCH=riscv64
 
-FROM ${TARGETARCH} AS binary
+FROM ${TARGETARCH:-amd64} AS binary
 # The file keeps its mode: the classic builder has no --chmod.
 COPY dist/${ARCH}/jobinit /jobinit
 
