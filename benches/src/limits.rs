@@ -33,12 +33,11 @@ fn millicores(mut container: Container, init: Init) -> Result<f64> {
     const WINDOW: Duration = Duration::from_secs(4);
     container.wait_until_idle()?;
     container.init.signal(libc::SIGTERM)?;
-    if container.wait_for_exit(SETTLING)?.is_some() {
-        return if init == Init::JOBINIT { Err("it did not wait".into()) } else { Ok(f64::NAN) };
-    }
+    sleep(SETTLING);
+    // An init that has exited is not reaped yet, and so still has its clock.
     let (began, before) = (now(), container.cpu_time()?);
     if container.wait_for_exit(WINDOW)?.is_some() {
-        return Err("it stopped waiting".into());
+        return if init == Init::JOBINIT { Err("it did not wait".into()) } else { Ok(f64::NAN) };
     }
     Ok(1000.0 * (container.cpu_time()? - before).div_duration_f64(now() - began))
 }
