@@ -7,7 +7,7 @@ use std::ffi::CStr;
 use std::fmt;
 use std::time::Duration;
 
-use nix::fcntl::{OFlag, open};
+use nix::fcntl::{AT_FDCWD, OFlag, openat};
 use nix::sys::stat::Mode;
 use nix::unistd::read;
 
@@ -94,7 +94,7 @@ fn memory_cgroup(lines: &str) -> Option<(&'static Version, &str)> {
 }
 
 fn read_text<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a str> {
-    let file = open(path, OFlag::O_RDONLY | OFlag::O_CLOEXEC, Mode::empty()).ok()?;
+    let file = openat(AT_FDCWD, path, OFlag::O_RDONLY | OFlag::O_CLOEXEC, Mode::empty()).ok()?;
     let length = read(file, buffer).ok()?;
     str::from_utf8(buffer.get(..length)?).ok()
 }
