@@ -5,6 +5,7 @@ import json
 import os
 import ssl
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,7 +18,9 @@ _thread = threading.local()
 
 
 def request(method: str, path: str, body: object = None) -> str:
-    if not hasattr(_thread, "connection"):
+    # The API server closes a connection that has been idle for 90 s.
+    if time.monotonic() > getattr(_thread, "expires", 0):
+        _thread.expires = time.monotonic() + 60
         context = ssl.create_default_context(cafile=STATE / "ca.crt")
         _thread.connection = http.client.HTTPSConnection("127.0.0.1", context=context)
     headers = {

@@ -70,6 +70,10 @@ def test_the_budget_that_stops_the_next_eviction(namespace):
     namespace.kubectl("wait", "poddisruptionbudget/ci-jobs", "--for=jsonpath={.status.currentHealthy}=1")
     with pytest.raises(RuntimeError, match="would violate the pod's disruption budget"):
         second.evict()
+    pending = initializing_pod(namespace, "pending")
+    namespace.kubectl("label", "pod", "pending", "job=3")
+    pending.evict()
+    pending.ended("prepare")
 
 
 def test_plain_deletion(namespace):

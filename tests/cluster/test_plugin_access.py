@@ -3,7 +3,9 @@
 import json
 
 from harness import BUSYBOX, pods
+from harness.kube import kubeconfig
 from harness.plugin import jobinit, stuck, why
+from harness.wait import run
 
 UNSCHEDULABLE = pods.spec(pods.container("true"), nodeSelector={"example.com/absent": "true"})
 
@@ -52,6 +54,24 @@ def test_refusals(namespace):
     assert 'cannot get resource "pods"' in refusal(nobody, "why", "pod")
     assert 'cannot list resource "pods"' in refusal(nobody, "why")
     assert 'cannot list resource "pods"' in refusal(nobody, "watch")
+
+
+def test_a_context_with_a_credential_plugin(namespace, tmp_path):
+    pod = namespace.create(UNSCHEDULABLE, finalizers=["example.com/keep"])
+    pod.begin_deletion()
+    version = "client.authentication.k8s.io/v1"
+    token = kubeconfig()["users"][0]["user"]["token"]
+    credential = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}})
+    plugin = ["--exec-command=cat", f"--exec-api-version={version}", "--exec-interactive-mode=Never"]
+    (tmp_path / "credential").write_text(credential)
+    namespace.kubectl("config", "set-credentials", "plugin", *plugin, f"--exec-arg={tmp_path}/credential")
+    namespace.kubectl("config", "set-context", "other", "--cluster=lab", "--user=plugin")
+    namespace.kubectl("config", "unset", "current-context")
+    assert "no current context" in refusal(namespace.env, "why", "pod")
+    text = jobinit(namespace.env, "why", "pod", "--context", "other", "-n", namespace.name).stdout
+    (fix,) = (line for line in text.splitlines() if " patch pod " in line)
+    run("bash", "-c", fix, env=namespace.env)
+    pod.wait_gone()
 
 
 def test_rights_on_pods_alone(namespace):

@@ -105,6 +105,13 @@ def test_a_vanished_node_and_a_finalizer(namespace):
     pod.wait_gone()
 
 
+def test_a_pod_that_is_collected_after_its_node(namespace):
+    pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS), nodeName=namespace.name), **KEPT)
+    until(lambda: pod.status.get("phase") == "Failed", "the pod to be collected")
+    why(pod, "finalizer", "garbage-collected").fix("finalizer")
+    pod.wait_gone()
+
+
 def test_an_eviction_by_a_taint(namespace):
     pod = pod_on_a_lost_node(namespace)
     namespace.kubectl("taint", "node", namespace.name, "example.com/broken:NoExecute")

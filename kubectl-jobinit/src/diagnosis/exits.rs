@@ -6,6 +6,8 @@ use crate::objects::{ContainerStatus, Pod, Terminated, seconds_between};
 use crate::text::{quoted, span};
 
 const MOST_MESSAGE_LINES: usize = 10;
+/// The kubelet allows this much, whatever was asked for.
+const LEAST_GRACE_SECONDS: i64 = 2;
 const KILLED: i32 = 137;
 const TERMINATED: i32 = 143;
 
@@ -153,19 +155,19 @@ impl<'a> Exit<'a> {
         let since = since.or(self.pod.terminating_since().filter(|_| has_its_grace))?;
         let (took, grace) =
             (seconds_between(since, finished), self.pod.spec.termination_grace_period_seconds);
-        // Both times are in whole seconds. A much older event belongs to another run.
-        (grace - 1..=grace + 10).contains(&took).then(|| {
-            self.cause(Kind::OutlastedGrace, "did not stop when told to, and was killed")
-                .evidence([format!(
-                    "that was {} into a grace period of {}",
-                    span(took),
-                    span(grace)
-                )])
+        // A deletion can bring a shorter period of its own. A much older event is another run's.
+        let shortest = if self.pod.is_terminating() { LEAST_GRACE_SECONDS } else { grace };
+        (shortest.saturating_sub(1)..=grace.max(shortest).saturating_add(10)).contains(&took).then(
+            || {
+                let (took, grace) = (span(took), span(grace));
+                self.cause(Kind::OutlastedGrace, "did not stop when told to, and was killed")
+                .evidence([format!("that was {took} later; the pod's grace period is {grace}")])
                 .advise(
                     "There is no report, so its PID 1 is probably not jobinit. One with no handler \
                      for SIGTERM never hears it: start the next pods under jobinit.",
                 )
-        })
+            },
+        )
     }
 
     fn by_exit_code(&self) -> Option<Cause> {

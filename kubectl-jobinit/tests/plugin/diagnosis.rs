@@ -168,6 +168,15 @@ fn a_137_with_no_report_is_blamed_on_the_grace_period_only_if_the_times_fit() {
 }
 
 #[test]
+fn a_deletion_may_have_had_a_shorter_grace_period_than_the_pods() {
+    let pod = deleted(exited(job(), 137, "Error", ""), -4, 0);
+    assert_eq!(
+        causes(pod, &[event("Killing", "Stopping container build", -8)]),
+        [Deleted, OutlastedGrace]
+    );
+}
+
+#[test]
 fn a_probe_that_has_recovered_is_no_cause() {
     let failed = |role: &str, time| [event("Unhealthy", &format!("{role} probe failed: "), time)];
     assert_eq!(causes(job(), &failed("Readiness", -5)), []);
