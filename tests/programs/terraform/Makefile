@@ -2,5 +2,8 @@
 apply: .terraform
 	tofu apply -auto-approve -no-color -input=false
 
+scripted: .terraform
+	./deploy EXIT
+
 .terraform:
 	tofu init -no-color -input=false -plugin-dir="$(PLUGINS)"

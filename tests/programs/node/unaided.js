@@ -1,0 +1,3 @@
+process.on("exit", () => console.log("the exit listener ran"));
+require("node:fs").writeFileSync("at-work", "");
+setTimeout(() => {}, 600_000);

@@ -1,0 +1,133 @@
+"""The build container of a GitLab job pod, in namespaces of its own, and what the runner does to it."""
+
+import os
+import shutil
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+from harness.gitlab import DETECT_SHELL, NEWEST, stage
+
+# Kubernetes' default grace period. jobinit is told of a far longer one, so that no last call or
+# deadline makes a stuck stop look prompt.
+PATIENCE = 30
+GRACE = "10m"
+# A runtime's default set. It lacks SYS_PTRACE, so other users' pipes are hidden from the init.
+CAPABILITIES = [
+    "audit_write",
+    "chown",
+    "dac_override",
+    "fowner",
+    "fsetid",
+    "kill",
+    "mknod",
+    "net_bind_service",
+    "net_raw",
+    "setfcap",
+    "setgid",
+    "setpcap",
+    "setuid",
+    "sys_chroot",
+]
+SHELL = ["sh", "-c", DETECT_SHELL]
+
+
+class Stuck(Exception):
+    """Something did not happen within PATIENCE."""
+
+
+def wait_until(what, has_happened):
+    give_up = time.monotonic() + PATIENCE
+    while not has_happened():
+        if time.monotonic() > give_up:
+            raise Stuck(f"waited {PATIENCE} s in vain for {what}")
+        time.sleep(0.01)
+
+
+class Pod:
+    """`init` is PID 1. In `folder`, the job's output goes to job.log, and PID 1's to init.log."""
+
+    def __init__(self, folder, init, variables):
+        self.folder = folder
+        self.variables = {"HOME": str(folder), "TMPDIR": str(folder), "JOBINIT_GRACE": GRACE} | variables
+        self.processes, self.copiers = [], []
+        (folder / "dumb-init").symlink_to(init)
+        (folder / "job.log").touch()
+        self.runtime = self.spawn(self.as_first_process([str(folder / "dumb-init"), "--", *SHELL]), "init.log")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.destroy()
+        for process in self.processes:
+            process.wait()
+            process.stdin.close()
+        for copier in self.copiers:
+            copier.join()
+
+    def as_first_process(self, words):
+        namespaces = ["--pid", "--mount-proc", "--ipc", "--net", "--fork", "--kill-child"]
+        private_memory = ["sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "runtime"]
+        return ["unshare", *namespaces, *private_memory, *self.confined(words)]
+
+    def as_exec(self, words):
+        # A shell waits for it outside. nsenter would suspend itself whenever its child is suspended.
+        enter = ["nsenter", f"--target={self.host_pid()}", "--pid", "--mount", "--ipc", "--net", "--no-fork"]
+        return [*enter, "sh", "-c", 'cd "$HOME"; "$@"; exit $?', "runtime", *self.confined(words)]
+
+    def confined(self, words):
+        return ["setsid", "setpriv", "--bounding-set=-all,+" + ",+".join(CAPABILITIES), *words]
+
+    def host_pid(self):
+        return int(Path(f"/proc/{self.runtime.pid}/task/{self.runtime.pid}/children").read_text())
+
+    def send(self, number):
+        os.kill(self.host_pid(), number)
+
+    def destroy(self):
+        self.runtime.kill()
+
+    def spawn(self, words, log):
+        """With a pipe for each stream, as a runtime gives them."""
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        process = subprocess.Popen(words, cwd=self.folder, env=self.variables, bufsize=0, **pipes)
+        self.processes.append(process)
+        for stream in process.stdout, process.stderr:
+            self.copiers.append(threading.Thread(target=self.copy, args=(stream, log)))
+            self.copiers[-1].start()
+        return process
+
+    def copy(self, stream, log):
+        with stream, open(self.folder / log, "ab", buffering=0) as file:
+            shutil.copyfileobj(stream, file)
+
+    def type_in(self, line):
+        self.runtime.stdin.write(f"{line}\n".encode())
+
+    def wait_for_file(self, name):
+        wait_until(name, lambda: (self.folder / name).exists() or self.runtime.poll() is not None)
+        if self.runtime.poll() is not None:
+            raise Stuck(f"the container ended before {name} appeared: see {self.folder}")
+
+    def wait_for_shell(self):
+        self.type_in(": >shell-ready")
+        self.wait_for_file("shell-ready")
+
+    def start_job(self, mode, script, runner=NEWEST):
+        text = stage(script, mode, runner)
+        if mode == "attach":
+            (self.folder / "stage").write_text(text)
+            start = "(bash stage || echo the stage did not report)" if runner == NEWEST else "bash stage"
+            self.type_in(f"sh -c '({start} 2>&1 | tee -a job.log) &'")
+        else:
+            with self.spawn(self.as_exec(SHELL), "job.log").stdin as stdin:
+                stdin.write(text.encode())
+
+    def stop(self, number):
+        """Returns the seconds from the signal to the container's end."""
+        began = time.monotonic()
+        self.send(number)
+        wait_until("the container's end", lambda: self.runtime.poll() is not None)
+        return time.monotonic() - began

@@ -1,0 +1,3 @@
+import signal
+
+signal.signal(signal.SIGTERM, signal.default_int_handler)
