@@ -2,7 +2,7 @@
 
 use crate::harness::{Outcome, jobinit};
 
-/// Each outlasts the command, and so the second wave.
+/// Each outlasts the command, and so meets the stop of whatever is left.
 const CLEAN_UPS: [&str; 6] = [
     "sleep 0.3 && note rm finished",
     "(sleep 0.3 && note rm finished) &",

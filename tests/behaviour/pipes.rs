@@ -153,7 +153,7 @@ fn a_reader_never_takes_a_cut_stream_for_a_whole_one() {
         "setsid sleep 1000 | bash upload",
     ];
     for pipeline in pipelines {
-        // The command outlives the first wave, so that the second would come too late.
+        // The command outlives its signal, so that one after its end would come too late.
         let script = format!("trap 'sleep 0.2; exit' TERM; ({pipeline}) & idle");
         let container = jobinit("--grace 10m").file("upload", upload, 0o644).start(&script);
         container.wait_for_success("grep -qxs sleep /proc/*/comm");
@@ -168,7 +168,7 @@ fn a_reader_is_signalled_before_its_writer_whichever_is_older() {
         "mkfifo fifo; $W watch reader <fifo & setsid $W watch writer >fifo & idle",
     ];
     for (script, reader_is_commands) in scripts.into_iter().zip([false, true]) {
-        // With no first wave, both groups are in one wave.
+        // With no stop signal, both groups are within reach at once.
         let script = script.replace("idle", "await 'reader ready'; await 'writer ready'; echo $$");
         let outcome = jobinit("-v --linger 10m").run(&script);
         let first =

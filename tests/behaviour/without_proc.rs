@@ -1,4 +1,4 @@
-//! With no `/proc`, or another namespace's, the waves are plain signals.
+//! With no `/proc`, or another namespace's, a stop has only plain signals.
 
 use crate::harness::{ONCE, Spec, jobinit};
 

@@ -27,7 +27,7 @@ fn limit_memory(job: &Job, spare_kib: u64) {
     limit(job, &format!("--as={}", (mapped + spare_kib) * 1024));
 }
 
-/// Enough processes that a look at them outgrows the heap of the start.
+/// Enough processes that a scan of them outgrows the heap of the start.
 fn crowded() -> Spec {
     Place::Pid1.spec().env("CROWD", "150")
 }
@@ -60,7 +60,7 @@ fn with_no_descriptor_to_spare_the_deadline_holds() {
 }
 
 #[test]
-fn descriptors_can_run_out_between_the_waves() {
+fn descriptors_can_run_out_in_the_middle_of_a_stop() {
     side_by_side(PLACES, |place| {
         let job = Job::start(place, place.spec());
         job.begin_stop();
@@ -90,7 +90,7 @@ fn a_little_memory_is_no_worse_than_none() {
 }
 
 #[test]
-fn memory_can_run_out_between_the_waves() {
+fn memory_can_run_out_in_the_middle_of_a_stop() {
     side_by_side(PLACES, |place| {
         let job = Job::start(place, place.spec());
         job.begin_stop();
@@ -102,7 +102,7 @@ fn memory_can_run_out_between_the_waves() {
 /// As when others take the machine's last memory: what was free a moment ago is not now. It goes as
 /// jobinit leaves the start, lists the processes, or reads their pipes.
 #[test]
-fn memory_can_run_out_in_the_middle_of_a_look() {
+fn memory_can_run_out_in_the_middle_of_a_scan() {
     let moments = [libc::SYS_chdir, libc::SYS_getdents64, libc::SYS_readlinkat];
     side_by_side(moments, |moment| {
         let (mut is_gone, mut was_refused) = (false, false);

@@ -9,8 +9,7 @@ use nix::unistd::Pid;
 
 use crate::harness::{Container, Outcome, Spec, binary, eventually, jobinit};
 
-/// A daemon for the second wave, a relay to freeze its group for, a process that only KILL ends, and
-/// `$CROWD` more.
+/// A daemon, a relay to freeze its group for, a process that only KILL ends, and `$CROWD` more.
 const SCRIPT: &str = r#"exec 2>/dev/null
 setsid "$W" watch daemon <>"$IDLE" &
 "$W" watch step 2>&1 | tee log &
@@ -91,12 +90,12 @@ impl Job {
         self.end_stop()
     }
 
-    /// Returns once the first wave has reached the command's group.
+    /// Returns once the stop has reached the command's group.
     pub fn begin_stop(&self) {
         self.signal(Signal::SIGWINCH);
         self.container.wait_for("command WINCH");
         self.send_term();
-        self.stays_calm_until("the first wave", || {
+        self.stays_calm_until("the command's signal", || {
             let so_far = self.container.so_far();
             // Neither could get this far if it were left frozen.
             so_far.has("command TERM") && so_far.has("step done")
@@ -144,7 +143,7 @@ impl Job {
         self.container.so_far().saw(name, &["SYS"]);
     }
 
-    /// A stop spends at most half of its time looking. A spin takes all of it.
+    /// A stop takes little CPU time. A spin takes all of it.
     #[track_caller]
     pub fn stays_calm_until(&self, what: &str, is_over: impl Fn() -> bool) {
         let (began, before) = (Instant::now(), cpu_time(self.init).unwrap_or_default());

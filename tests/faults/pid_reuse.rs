@@ -93,26 +93,28 @@ fn a_signalled_leftovers_pid_is_not_killed_at_the_deadline() {
     finish(job).exited(7).saying(&["killed at the 0.8s deadline"]);
 }
 
-/// jobinit is held in the first `kill` of a wave, which goes to the youngest group.
+/// jobinit is held in the TERM to the victim's parent, which follows that parent's STOP. The parent
+/// ignores CHLD, so that the victim needs no reaping.
 #[test]
-fn a_pid_that_changes_hands_in_the_middle_of_a_wave_is_passed_over() {
-    let script = r#"(setsid "$W" watch victim never & wait; exec sleep 1000) & await "victim ready"
-                    setsid "$W" watch youngest & await "youngest ready"
+fn a_pid_that_changes_hands_in_the_middle_of_a_round_is_passed_over() {
+    let script = r#"setsid bash -c 'setsid "$W" watch victim never & exec env --ignore-signal=CHLD sleep 1000' &
                     exec "$W" watch command"#;
-    let (is_held, is_replaced) = (AtomicBool::new(false), AtomicBool::new(false));
+    let (mut kills, is_held, is_replaced) = (0, AtomicBool::new(false), AtomicBool::new(false));
     let judge = |call| {
-        if call == libc::SYS_kill && !is_held.swap(true, SeqCst) {
+        kills += usize::from(call == libc::SYS_kill);
+        if kills == 2 && !is_held.swap(true, SeqCst) {
             eventually(|| is_replaced.load(SeqCst).then_some(()));
         }
         Ok(())
     };
     intercept(judge, || {
-        let mut job = start(interceptable(lingering()), script, &["command"]);
+        let mut job = start(interceptable(lingering()), script, &["victim", "command"]);
+        job.container.wait_for_success("grep -qs '(sleep) S' /proc/*/stat");
         let victim = job.find("watch victim never");
         kill(job.find("watch command"), Signal::SIGTERM).unwrap();
-        job.container.wait_until("the second wave", |_| is_held.load(SeqCst));
+        job.container.wait_until("the round", |_| is_held.load(SeqCst));
         replace(&mut job, victim, Signal::SIGKILL);
         is_replaced.store(true, SeqCst);
-        finish(job).exited(7).quietly().saw("youngest", &["TERM", "done"]);
+        finish(job).exited(7).quietly();
     });
 }

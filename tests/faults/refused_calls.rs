@@ -63,7 +63,7 @@ fn run(place: Place, linger: &str, refused: &Calls, error: Errno) -> (Calls, Out
         }
         job.signal(Signal::SIGWINCH);
         job.send_term();
-        job.stays_calm_until("the first wave", || refused_kills.load(Relaxed) > 1);
+        job.stays_calm_until("the command's signal", || refused_kills.load(Relaxed) > 1);
         job.end_stop()
     });
     let took = began.elapsed();
