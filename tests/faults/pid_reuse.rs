@@ -94,10 +94,11 @@ fn a_signalled_leftovers_pid_is_not_killed_at_the_deadline() {
 }
 
 /// jobinit is held in the TERM to the victim's parent, which follows that parent's STOP. The parent
-/// ignores CHLD, so that the victim needs no reaping.
+/// passes for a shell, so that both are due at once, and ignores CHLD, so that it need not reap.
 #[test]
 fn a_pid_that_changes_hands_in_the_middle_of_a_round_is_passed_over() {
-    let script = r#"setsid bash -c 'setsid "$W" watch victim never & exec env --ignore-signal=CHLD sleep 1000' &
+    let script = r#"ln -s "$(which sleep)" sh
+                    setsid bash -c 'setsid "$W" watch victim never & echo $! >victim.pid; exec env --ignore-signal=CHLD ./sh 1000' &
                     exec "$W" watch command"#;
     let (mut kills, is_held, is_replaced) = (0, AtomicBool::new(false), AtomicBool::new(false));
     let judge = |call| {
@@ -109,7 +110,9 @@ fn a_pid_that_changes_hands_in_the_middle_of_a_round_is_passed_over() {
     };
     intercept(judge, || {
         let mut job = start(interceptable(lingering()), script, &["victim", "command"]);
-        job.container.wait_for_success("grep -qs '(sleep) S' /proc/*/stat");
+        job.container.wait_for_success(
+            "grep -qs '(sh) S' /proc/$(cut -d' ' -f4 /proc/$(<victim.pid)/stat)/stat",
+        );
         let victim = job.find("watch victim never");
         kill(job.find("watch command"), Signal::SIGTERM).unwrap();
         job.container.wait_until("the round", |_| is_held.load(SeqCst));
