@@ -9,7 +9,7 @@ mod table;
 use nix::unistd::getppid;
 
 use crate::sys::process::own_pid;
-pub use process::{Process, ProcessName, State, Stream, is_shell};
+pub use process::{Input, Process, ProcessName, State, Stream, is_shell};
 pub(crate) use procfs::Proc;
 pub(crate) use scan::{Scan, is_alone_with, is_reused, living};
 pub use table::{Children, Entry, Index, Table};

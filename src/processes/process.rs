@@ -57,6 +57,17 @@ impl Stream {
     }
 }
 
+/// Whether anything can still arrive on stdin.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Input {
+    /// It is no pipe, or a named one, or one from the runtime.
+    #[default]
+    Unknown,
+    /// A pipe with a writer, on whichever descriptor.
+    Open,
+    Ended,
+}
+
 /// The kernel's name for a process, padded with NULs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ProcessName([u8; 16]);
@@ -95,8 +106,9 @@ pub struct Process {
     pub stdin: Stream,
     pub stdout: Stream,
     pub stderr: Stream,
-    /// Its stdin is a pipe that nobody can write to any more.
-    pub input_has_ended: bool,
+    pub input: Input,
+    /// Its stdin is the very file that its parent has open. A script's `&` would open `/dev/null`.
+    pub is_foreground: bool,
 }
 
 impl Process {

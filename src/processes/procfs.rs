@@ -8,7 +8,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{Mode, fstat};
 use nix::unistd::read;
 
-use super::{Process, Stream, is_shell, parse};
+use super::{Input, Process, Stream, is_shell, parse};
 use crate::sys::{self, Pid};
 use crate::text::{Text, file_name, number};
 
@@ -122,10 +122,13 @@ impl Proc {
         (fstat(&file).ok()?.st_mode & libc::S_IFMT == libc::S_IFIFO).then_some(file)
     }
 
-    pub fn input_has_ended(&self, reader: &Process) -> bool {
-        self.open_pipe(reader.pid, 0, OFlag::O_RDONLY).is_some_and(|pipe| {
-            poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::empty())], PollTimeout::ZERO) == Ok(1)
-        })
+    pub fn input(&self, reader: Pid) -> Input {
+        let Some(pipe) = self.open_pipe(reader, 0, OFlag::O_RDONLY) else { return Input::Unknown };
+        match poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::empty())], PollTimeout::ZERO) {
+            Ok(0) => Input::Open,
+            Ok(_) => Input::Ended,
+            Err(_) => Input::Unknown,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use nix::errno::Errno;
 
 use super::{CROWD, Proc, Process, Scope, State, Stream, Table};
 use crate::set::Set;
-use crate::sys::process::own_pid;
+use crate::sys::process::{own_pid, shares_stdin};
 use crate::sys::{Pid, Signal, heap, now};
 
 /// A process that forks and ends between the listing and its turn would hide its child, so the
@@ -39,6 +39,8 @@ impl Scan<'_> {
         read_descriptors(proc, &mut init);
 
         let mut processes = self.narrow(proc, everyone);
+        let mut runtimes_pipes = Set::default();
+        init.stdin.add_to(&mut runtimes_pipes);
         let (mut alike, mut previous, mut was_shell) = (0, None, false);
         for (count, process) in processes.iter_mut().enumerate() {
             let kind = Some((process.parent, process.name));
@@ -46,9 +48,16 @@ impl Scan<'_> {
             if alike < MOST_ALIKE && (count < CROWD || now() < self.hurry_at) {
                 read_descriptors(proc, process);
                 process.is_shell = process.is_shell || proc.runs_shell(process.pid);
-                process.input_has_ended = matches!(process.stdin, Stream::Pipe(0..))
-                    && process.stdin != init.stdin
-                    && proc.input_has_ended(process);
+                if process.parent == 0 {
+                    process.stdin.add_to(&mut runtimes_pipes);
+                }
+                if matches!(process.stdin, Stream::Pipe(0..))
+                    && !process.stdin.is_in(&runtimes_pipes)
+                {
+                    process.input = proc.input(process.pid);
+                }
+                process.is_foreground = process.caught.contains(Signal::TERM)
+                    && shares_stdin(process.pid, process.parent);
                 process.is_prompt = is_prompt(proc, process);
             } else if alike > 0 {
                 process.is_shell = was_shell;

@@ -14,7 +14,7 @@ use crate::processes::{CROWD, Process, Scope, State, Table};
 use crate::set::Set;
 use crate::sys::{Signal, Target};
 pub use member::{Member, Progress, Role};
-pub use pipes::KeptEnd;
+pub use pipes::{End, KeptEnd};
 use plan::{Cast, Round};
 pub use plan::{Send, Step};
 use roles::{Findings, History, Scene};
@@ -102,11 +102,12 @@ impl Stop {
         self.members = Scene { table, timeline, history, command, now, found }.cast(&known);
 
         let cast = Cast { table, members: &mut self.members };
-        self.kept_ends = pipes::ends_to_keep(&cast, &self.kept_ends, now);
+        pipes::update(&mut self.kept_ends, &cast, now);
         let timeline = &mut self.timeline;
+        let is_held_open = |it: &Member| it.role == Role::Relay && it.due_at.is_none();
         let has_only_leftovers = !timeline.rules.wait_for_all
             && cast.members.iter().any(|it| it.lineage.is_leftover)
-            && cast.members.iter().all(|it| it.lineage.is_leftover || it.role == Role::Relay);
+            && cast.members.iter().all(|it| it.lineage.is_leftover || is_held_open(it));
         timeline.leftovers_since =
             if has_only_leftovers { timeline.leftovers_since.min(now) } else { NEVER };
         let survives =
@@ -194,7 +195,10 @@ impl Stop {
             return timeline.give_up_at();
         }
         let waits = self.members.iter().filter_map(|member| member.due_at);
-        let waits = waits.chain(self.kept_ends.iter().map(|end| end.until));
+        let waits = waits.chain(self.kept_ends.iter().map(|kept| match kept.end {
+            End::Write { until } => until,
+            End::Read { .. } => NEVER,
+        }));
         let alarms = waits.chain([timeline.last_call(), timeline.daemons_call()]);
         alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min)
     }

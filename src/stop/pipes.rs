@@ -6,34 +6,37 @@ use std::time::Duration;
 use super::member::{Progress, Role};
 use super::plan::Cast;
 use super::timeline::NEVER;
-use crate::processes::Stream;
+use crate::processes::{Input, Stream};
 use crate::set::Set;
 use crate::sys::Pid;
 
 /// The rest of jobinit's descriptors are for scanning and waiting.
 const MOST_KEPT: usize = 128;
-/// How long a pipe may stay full before it is drained: with no reader in sight, and with one.
-const UNREAD_PATIENCE: Duration = Duration::from_millis(100);
-const SLOW_READER_PATIENCE: Duration = Duration::from_secs(1);
 /// A manager that outlives its signal by this long closes its child's input on purpose.
 const MANAGER_PATIENCE: Duration = Duration::from_secs(1);
 
-/// The far end of a process's descriptor: a write end for its stdin, a read end for its outputs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum End {
+    /// So that the writers get no SIGPIPE. Draining it is safe once no reader is left.
+    Read { may_drain: bool },
+    /// So that a reader that is yet to be told does not take a cut stream for a whole one.
+    Write { until: Duration },
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct KeptEnd {
     pub stream: Stream,
+    pub end: End,
+    /// Where the stream was found.
     pub pid: Pid,
     pub descriptor: RawFd,
-    /// Who holds the far end, if it is a socket.
-    pub parent: Pid,
-    pub until: Duration,
-    /// How long it may stay full.
-    pub drain_after: Duration,
+    /// A parent that reads it on a descriptor that no scan shows.
+    pub reader: Option<Pid>,
 }
 
 impl KeptEnd {
     pub fn is_write_end(&self) -> bool {
-        self.descriptor == 0
+        matches!(self.end, End::Write { .. })
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -41,67 +44,58 @@ impl KeptEnd {
     }
 }
 
-/// The ends to keep after this scan, given those that were `kept` before.
-pub fn ends_to_keep(cast: &Cast, kept: &[KeptEnd], now: Duration) -> Vec<KeptEnd> {
-    let (mut read, mut reader_is_due, mut reader_waits, mut outside) =
-        <(Set, Set, Set, Set)>::default();
-    let init = &cast.table.init;
-    [init.stdout, init.stderr].iter().for_each(|output| output.add_to(&mut outside));
+/// Adds the ends that those who are about to be told call for, and brings the others up to date.
+pub fn update(kept: &mut Vec<KeptEnd>, cast: &Cast, now: Duration) {
+    let (mut read, mut read_by_managed, mut runtimes) = <(Set, Set, Set)>::default();
+    let execs = cast.table.all().iter().filter(|process| process.parent == 0);
+    for process in execs.chain([&cast.table.init]) {
+        [process.stdout, process.stderr].iter().for_each(|output| output.add_to(&mut runtimes));
+    }
     for (entry, member) in cast.all() {
-        let process = entry.process;
-        process.stdin.add_to(&mut read);
-        if member.progress == Progress::Due {
-            process.stdin.add_to(&mut reader_is_due);
-        } else if !member.is_told() && !matches!(member.role, Role::Relay | Role::Wrapper) {
-            process.stdin.add_to(&mut reader_waits);
-        }
-        if process.parent == 0 {
-            [process.stdout, process.stderr].iter().for_each(|output| output.add_to(&mut outside));
+        entry.process.stdin.add_to(&mut read);
+        if (member.role, member.progress) == (Role::Managed, Progress::Waiting) {
+            entry.process.stdin.add_to(&mut read_by_managed);
         }
     }
 
-    let mut ends = Vec::<KeptEnd>::new();
     for (entry, member) in cast.all() {
-        let (process, parent) = (entry.process, cast.parent_of(entry));
-        let is_stopping =
-            member.progress == Progress::Due || member.lineage.manager == Some(Progress::Due);
-        for (descriptor, stream) in (0..).zip([process.stdin, process.stdout, process.stderr]) {
-            let (pid, until, drain_after) = (process.pid, NEVER, NEVER);
-            let mut end =
-                KeptEnd { stream, pid, descriptor, parent: process.parent, until, drain_after };
-            let before = kept.iter().find(|kept| kept.is_same(&end) && now < kept.until);
-            // The far end is the parent's, unless the parent has passed this one on.
-            let leads_to_parent =
-                parent.is_some_and(|(it, _)| it.stdin != stream && !it.writes_to(stream));
-            let is_wanted = if descriptor == 0 {
-                // A reader that is yet to be told must not take a cut stream for a whole one.
-                let by_manager =
-                    is_stopping && leads_to_parent && !member.is_fed && !process.input_has_ended;
-                let until =
-                    if member.input_is_cut { NEVER } else { now.saturating_add(MANAGER_PATIENCE) };
-                end.until = before.map_or(until, |it| it.until);
-                matches!(stream, Stream::Pipe(_))
-                    && (member.role, member.progress) == (Role::Managed, Progress::Waiting)
-                    && (before.is_some() || member.input_is_cut || by_manager)
-            } else {
-                // A writer must outlive its reader without SIGPIPE. Only a stream that the stop has
-                // cut anyway may be drained.
-                let has_reader = stream.is_in(&read);
-                end.drain_after = match stream.is_in(&reader_waits) {
-                    true => NEVER,
-                    false if has_reader => SLOW_READER_PATIENCE,
-                    false => UNREAD_PATIENCE,
-                };
-                let is_inside = has_reader || (leads_to_parent && !stream.is_in(&outside));
-                matches!(stream, Stream::Pipe(_) | Stream::Socket(_))
-                    && (before.is_some()
-                        || stream.is_in(&reader_is_due)
-                        || (is_stopping && is_inside))
-            };
-            if is_wanted && ends.len() < MOST_KEPT && !ends.iter().any(|it| it.is_same(&end)) {
-                ends.push(end);
+        let (process, is_due) = (entry.process, member.progress == Progress::Due);
+        if !is_due && member.lineage.manager != Some(Progress::Due) {
+            continue;
+        }
+        let mut keep = |stream, end, descriptor, reader| {
+            let new = KeptEnd { stream, end, pid: process.pid, descriptor, reader };
+            if kept.len() < MOST_KEPT && !kept.iter().any(|it| it.is_same(&new)) {
+                kept.push(new);
+            }
+        };
+        if member.is_fed || process.input == Input::Open {
+            keep(process.stdin, End::Read { may_drain: false }, 0, None);
+            // A managed writer's stream ends by itself, or is cut along with its reader.
+            let until =
+                if member.input_is_cut { NEVER } else { now.saturating_add(MANAGER_PATIENCE) };
+            if !is_due && (member.input_is_cut || !member.is_fed) {
+                keep(process.stdin, End::Write { until }, 0, None);
+            }
+        }
+        let Some((parent, _)) = cast.parent_of(entry) else { continue };
+        for (descriptor, output) in [(1, process.stdout), (2, process.stderr)] {
+            let is_private =
+                !parent.writes_to(output) && !output.is_in(&read) && !output.is_in(&runtimes);
+            if is_private && matches!(output, Stream::Pipe(_) | Stream::Socket(_)) {
+                // A shell that lives may be waiting for the writer, and never reads slowly.
+                let reader = (!parent.is_shell).then_some(parent.pid);
+                keep(output, End::Read { may_drain: false }, descriptor, reader);
             }
         }
     }
-    ends
+
+    kept.retain_mut(|KeptEnd { stream, end, reader, .. }| match end {
+        End::Write { until } => now < *until && stream.is_in(&read_by_managed),
+        End::Read { may_drain } => {
+            *may_drain =
+                !stream.is_in(&read) && reader.is_none_or(|pid| cast.table.get(pid).is_none());
+            true
+        }
+    });
 }

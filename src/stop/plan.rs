@@ -90,11 +90,19 @@ impl Round {
         }
 
         if self.step == Step::Idle {
-            self.began = now;
+            (self.began, self.step_began) = (now, now);
         }
         let is_frozen = self.step == Step::Freezing || self.has_frozen_everyone;
-        if (is_within(self.began, SUBSTITUTION_PATIENCE) && cast.has_substitution())
-            || (is_within(self.began, BUSY_SHELL_PATIENCE) && !is_frozen && cast.has_busy_shell())
+        let is_substituting =
+            is_within(self.began, SUBSTITUTION_PATIENCE) && cast.has_substitution();
+        if is_substituting {
+            // A shell's time to start its command counts from the end of the substitution.
+            self.step_began = now;
+        }
+        if is_substituting
+            || (is_within(self.step_began, BUSY_SHELL_PATIENCE)
+                && !is_frozen
+                && cast.has_busy_shell())
         {
             self.finish(cast.members, send);
             self.step = Step::WaitingForShells;
@@ -184,18 +192,17 @@ impl Cast<'_> {
         })
     }
 
-    /// A shell reads a substitution from a pipe that is nobody's stdin.
+    /// A shell reads a substitution from its youngest child, through a pipe that is nobody's stdin.
     fn has_substitution(&self) -> bool {
-        let mut inputs = Set::default();
+        let (mut inputs, mut parents) = <(Set, Set)>::default();
         self.table.all().iter().for_each(|process| process.stdin.add_to(&mut inputs));
-        self.all().any(|(entry, _)| {
+        self.table.parents_first().rev().any(|entry| {
             let output = entry.process.stdout;
-            matches!(output, Stream::Pipe(0..))
+            self.parent_of(entry).is_some_and(|it| {
+                self.may_trap(it) && parents.insert(it.0.pid) && !it.0.writes_to(output)
+            }) && matches!(output, Stream::Pipe(0..))
                 && !output.is_in(&inputs)
                 && !self.table.init.writes_to(output)
-                && self
-                    .parent_of(entry)
-                    .is_some_and(|it| self.may_trap(it) && !it.0.writes_to(output))
         })
     }
 

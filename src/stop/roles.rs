@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::member::{Lineage, Member, Progress, Role};
 use super::timeline::{Phase, Timeline};
-use crate::processes::{Children, Entry, Process, Stream, Table};
+use crate::processes::{Children, Entry, Input, Process, Stream, Table};
 use crate::set::Set;
 use crate::sys::{Pid, Signal};
 
@@ -50,10 +50,16 @@ pub struct Findings {
     known_sessions: Set,
     /// The sessions of members that may have forked unseen.
     forking_sessions: Set,
-    /// Another user's descriptors cannot be read, so only the name shows a tee.
-    has_hidden_writer: bool,
-    has_more_than_tees: bool,
-    job_has_ended: bool,
+    left: Left,
+}
+
+/// The most important kind of process that is left.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Left {
+    #[default]
+    Job,
+    DaemonsOrLeftovers,
+    Relays,
 }
 
 /// A process with what is known of it and of its parent.
@@ -90,9 +96,8 @@ impl Scene<'_> {
                     parent,
                 }));
             }
-            let had_ended = self.found.job_has_ended;
-            self.found.job_has_ended |= !members.iter().any(is_part_of_the_job);
-            if had_ended == self.found.job_has_ended
+            let left = members.iter().map(kind).min().unwrap_or(Left::Relays).max(self.found.left);
+            if std::mem::replace(&mut self.found.left, left) == left
                 && findings == self.found.logs.size() + self.found.cut.size()
             {
                 self.history.has_scanned = true;
@@ -135,9 +140,11 @@ impl Scene<'_> {
             Role::Managed => {
                 member.lineage.manager.is_none()
                     || self.now >= self.timeline.last_call()
-                    || (is_time && surely_had_no_signal(it))
+                    || (is_time && surely_had_no_signal(it.process))
             }
-            Role::Daemon => self.found.job_has_ended || self.now >= self.timeline.daemons_call(),
+            Role::Daemon => {
+                self.found.left != Left::Job || self.now >= self.timeline.daemons_call()
+            }
             Role::Job => true,
         }
     }
@@ -175,15 +182,11 @@ impl Scene<'_> {
         let serves_relay = parent.is_some_and(|(relay, member)| {
             member.role == Role::Relay
                 && !process.writes_to(relay.stdin)
-                && (relay.stdin.is_in(&self.found.logs) || relay.input_has_ended)
+                && (relay.stdin.is_in(&self.found.logs) || relay.input == Input::Ended)
         });
-        // GitLab runs every script as `: | eval`, and `make -j` gives its jobs a closed pipe. So
-        // after a stop signal, only a program that a shell put at the end of a pipe counts.
-        let is_finishing = process.input_has_ended
-            && match parent {
-                Some((parent, _)) => is_filter && parent.is_shell && parent.stdin != process.stdin,
-                None => !self.timeline.had_stop_signal(),
-            };
+        // After a stop signal this would be `echo yes | terraform`, which must not wait.
+        let is_finishing =
+            process.input == Input::Ended && parent.is_none() && !self.timeline.had_stop_signal();
         if is_filter && process.stdin.is_in(&self.found.logs) {
             Some("reads a log")
         } else if is_piped && process.is_named("tee") {
@@ -225,9 +228,10 @@ impl Scene<'_> {
             if let Some((_, relay)) = parent.filter(|(_, it)| it.role == Role::Relay) {
                 return relay.due_at;
             }
+            // The writer may be another user's, or have parked the pipe for a redirection.
             let may_be_fed = member.is_fed
-                || self.found.has_hidden_writer
-                || (process.stdin == Stream::Unknown && self.found.has_more_than_tees);
+                || (self.found.left != Left::Relays
+                    && (process.input == Input::Open || process.stdin == Stream::Unknown));
             let at = self.timeline.patience(self.now, RELAY_PATIENCE, 2);
             return member.due_at.or(Some(at)).filter(|_| !may_be_fed);
         }
@@ -238,8 +242,9 @@ impl Scene<'_> {
                 shell.process.has_trap(Signal::TERM)
                     && self.table.parent_of(shell).is_some_and(|it| it.is_named(FORWARDERS))
             });
-        let wrappers =
-            parent.filter(|(_, it)| it.role == Role::Wrapper).and_then(|(_, it)| it.due_at);
+        let wrapper =
+            parent.filter(|(wrapper, it)| it.role == Role::Wrapper && wrapper.is_foreground);
+        let wrappers = wrapper.and_then(|(_, it)| it.due_at);
         blocks_trap.then(|| self.now.saturating_add(FORWARDING)).or(wrappers).or(member.due_at)
     }
 
@@ -341,9 +346,6 @@ impl Scene<'_> {
                 }
             }
             process.stderr.add_to(&mut found.logs);
-            found.has_hidden_writer |=
-                process.stdout == Stream::Unknown && !process.is_named("tee");
-            found.has_more_than_tees |= !process.is_named("tee");
             if process.parent == 0 {
                 job_sessions.insert(process.session);
                 found.known_sessions.insert(process.session);
@@ -358,16 +360,16 @@ impl Scene<'_> {
     }
 }
 
-/// For a living child of a shell. With no handler it would be dead. And a trap cannot have signalled
-/// a foreground command, which shows by its stdin: in the background it would have `/dev/null`.
-fn surely_had_no_signal(Subject { process, parent, .. }: Subject) -> bool {
-    let is_foreground = parent.is_some_and(|(it, _)| it.stdin == process.stdin);
-    !process.caught.contains(Signal::TERM)
-        || (is_foreground && matches!(process.stdin, Stream::Pipe(_)))
+/// For a living child of a shell. With no handler it would be dead, and a trap cannot have run while
+/// a foreground command does.
+fn surely_had_no_signal(process: &Process) -> bool {
+    !process.caught.contains(Signal::TERM) || process.is_foreground
 }
 
-/// What daemons wait for.
-fn is_part_of_the_job(member: &Member) -> bool {
-    let Lineage { is_daemon, is_leftover, .. } = member.lineage;
-    member.role != Role::Relay && !is_leftover && !is_daemon
+fn kind(member: &Member) -> Left {
+    match member.lineage {
+        _ if member.role == Role::Relay => Left::Relays,
+        Lineage { is_daemon: false, is_leftover: false, .. } => Left::Job,
+        _ => Left::DaemonsOrLeftovers,
+    }
 }

@@ -29,14 +29,13 @@ pub struct Children<'a> {
 
 impl<'a> Children<'a> {
     pub fn new(settings: &'a Settings, command: Pid) -> Self {
-        // A child inherited across the exec may have ended already, so it starts with a backlog.
         Self {
             settings,
             command,
             status: None,
             hook: None,
             any_left: true,
-            has_backlog: true,
+            has_backlog: false,
             sent: SignalSet::EMPTY,
             was_refused: false,
         }

@@ -1,5 +1,6 @@
 //! The loop's `Kernel` on Linux.
 
+use std::cell::OnceCell;
 use std::ffi::CStr;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
@@ -24,6 +25,8 @@ use crate::{launch, text::joined};
 
 /// So many running processes can starve jobinit under a CPU limit.
 const BUSY: usize = 16;
+/// `signals::wait` cuts a much longer wait short.
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// When one of these has ended, the next scan picks others.
 const MOST_WATCHED: usize = 64;
 
@@ -40,8 +43,8 @@ pub struct Linux<'a> {
     /// A signalfd and then pidfds, or nothing.
     watched: Vec<OwnedFd>,
     open_ends: OpenEnds,
-    /// A time that has surely come. It keeps the deadline coming if the clock is refused.
-    time_reached: Duration,
+    /// As of the last event or scan. If the clock is refused, timeouts keep the deadline coming.
+    now: Duration,
 }
 
 impl<'a> Linux<'a> {
@@ -64,18 +67,19 @@ impl<'a> Linux<'a> {
             proc: Err(Errno::UnknownErrno),
             watched: Vec::new(),
             open_ends: OpenEnds::default(),
-            time_reached: now,
+            now,
         }
     }
 
     /// Makes the last report, and returns the command's exit status.
     pub fn finish(mut self) -> i32 {
         let status = self.children.status.unwrap_or(Status::KILLED);
-        self.report.finish(status, self.now());
+        self.report.finish(status, self.now);
         status.code()
     }
 
     /// Sleeps until a signal is pending or a watched process ends. Returns how many have.
+    #[inline(never)]
     fn poll(&self, timeout: Option<Duration>) -> Result<usize, Errno> {
         let first = self.watched.first().ok_or(Errno::EINVAL)?;
         let mut all: [_; MOST_WATCHED + 1] = std::array::from_fn(|at| {
@@ -110,53 +114,55 @@ impl<'a> Linux<'a> {
 
 impl Kernel for Linux<'_> {
     fn now(&self) -> Duration {
-        sys::now().max(self.time_reached)
+        self.now
     }
 
     fn wait(&mut self, until: Duration, on_event: &mut dyn FnMut(Event, Duration)) {
-        let until = until.min(self.report.next_update).min(self.open_ends.next_check);
-        let mut timeout = (until != NEVER).then(|| until.saturating_sub(self.now()));
-        let mut is_early = false;
+        let until =
+            until.min(self.report.next_update).min(self.open_ends.next_check.unwrap_or(NEVER));
+        let mut timeout = (until != NEVER).then(|| {
+            self.now = sys::now().max(self.now);
+            until.saturating_sub(self.now).min(LONGEST_WAIT)
+        });
+        let timed_out_at = self.now.saturating_add(timeout.unwrap_or_default());
+        let mut has_ended = false;
         if !self.watched.is_empty() && !self.children.has_backlog {
             let ended = self.poll(timeout);
             if ended != Ok(0) {
                 self.watched.clear();
             }
             if let Ok(ended) = ended {
-                (timeout, is_early) = (Some(Duration::ZERO), ended > 0);
+                (timeout, has_ended) = (Some(Duration::ZERO), ended > 0);
             }
         }
-        let reached = self.time_reached;
-        let on_event = &mut |event| on_event(event, sys::now().max(reached));
-        match next_signal(&mut self.children, timeout, on_event) {
+
+        // A signal that is only forwarded costs no reading of the clock.
+        let (before, clock) = (self.now, OnceCell::new());
+        let now = || *clock.get_or_init(|| sys::now().max(before));
+        match next_signal(&mut self.children, timeout, &mut |event| on_event(event, now())) {
             Ok(received) => match self.as_request(received) {
                 Some(request) => {
-                    self.report.stop_begins(Some(received), self.now());
-                    on_event(Event::StopSignal(request));
+                    self.report.stop_begins(Some(received), now());
+                    on_event(Event::StopSignal(request), now());
                 }
-                None => forward(
-                    self.settings,
-                    &mut self.children,
-                    received.signal,
-                    !self.report.has_begun(),
-                ),
+                None if self.report.has_begun() => {
+                    forward(self.settings, &mut self.children, received.signal, false)
+                }
+                None => return forward(self.settings, &mut self.children, received.signal, true),
             },
-            Err(Errno::EAGAIN) if until != NEVER && !is_early => {
-                self.time_reached = until.max(reached)
-            }
+            Err(Errno::EAGAIN) if !has_ended => self.now = timed_out_at,
             Err(_) => {}
         }
-        if is_early {
-            on_event(Event::OtherProcessEnded);
+        if has_ended {
+            on_event(Event::OtherProcessEnded, now());
         }
-        if self.open_ends.next_check != NEVER {
-            self.open_ends.drain(self.now());
-        }
+        self.now = now().max(self.now);
+        self.open_ends.drain(self.now);
     }
 
     fn reap(&mut self, on_event: &mut dyn FnMut(Event, Duration)) {
-        let now = self.now();
-        self.children.reap(&mut |event| on_event(event, now));
+        self.now = sys::now().max(self.now);
+        self.children.reap(&mut |event| on_event(event, self.now));
     }
 
     fn has_company(&self, in_namespace: bool) -> bool {
@@ -175,12 +181,13 @@ impl Kernel for Linux<'_> {
         processes::is_alone_with(self.children.command)
     }
 
+    #[inline(never)]
     fn scan(&mut self, timeline: &Timeline, may_freeze: bool) -> (Option<Table>, bool) {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
         self.watched.clear();
         // A signal without regard to pipes is better than none before the KILL.
-        let hurry_at = timeline.patience(self.now(), NEVER, 4);
+        let hurry_at = timeline.patience(self.now, NEVER, 4);
         let scan = Scan {
             scope: self.scope,
             cgroup: self.cgroup,
@@ -232,7 +239,7 @@ impl Kernel for Linux<'_> {
     }
 
     fn keep(&mut self, ends: &[KeptEnd]) {
-        self.open_ends.update(self.proc.as_ref().ok(), ends, self.now());
+        self.open_ends.update(self.proc.as_ref().ok(), ends, self.now);
     }
 
     fn start_hook(&mut self) -> bool {
@@ -254,7 +261,7 @@ impl Kernel for Linux<'_> {
     }
 
     fn report(&mut self, stop: &Stop, table: Option<&Table>) {
-        let (now, gave_up) = (self.now(), stop.timeline.phase == Phase::GaveUp);
+        let (now, gave_up) = (self.now, stop.timeline.phase == Phase::GaveUp);
         self.report.stop_begins(None, now);
         if now >= self.report.next_update || gave_up {
             let signalled = stop.members.iter().filter(|member| gave_up || member.is_told());

@@ -114,6 +114,8 @@ fn prepare(settings: &Settings) {
     if settings.verbose {
         logging::be_verbose();
     }
+    // A child that was inherited across the exec may have ended already, and raises no SIGCHLD.
+    while let Ok(Some(_)) = sys::process::reap() {}
     if settings.subreaper && own_pid() != 1 {
         let _ = set_child_subreaper(true);
     }

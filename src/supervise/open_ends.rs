@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::fcntl::OFlag;
 
 use crate::processes::{Proc, Stream};
-use crate::stop::{KeptEnd, NEVER};
+use crate::stop::{End, KeptEnd};
 use crate::sys::files::{receive_without_waiting, unread_bytes};
 use crate::sys::process::copy_descriptor;
 
@@ -16,83 +16,77 @@ const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// So that an endless writer cannot make jobinit spin.
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
 
+#[derive(Default)]
 pub struct OpenEnds {
     ends: Vec<OpenEnd>,
-    pub next_check: Duration,
+    pub next_check: Option<Duration>,
 }
 
 struct OpenEnd {
-    end: KeptEnd,
+    kept: KeptEnd,
     /// `None` if it could not be opened.
     file: Option<OwnedFd>,
     unread: i32,
-    unchanged_since: Duration,
     is_abandoned: bool,
-}
-
-impl Default for OpenEnds {
-    fn default() -> Self {
-        Self { ends: Vec::new(), next_check: NEVER }
-    }
 }
 
 impl OpenEnds {
     pub fn update(&mut self, proc: Option<&Proc>, wanted: &[KeptEnd], now: Duration) {
         // With no scan, nothing could tell when to let go of a write end.
-        let is_kept = |end: &KeptEnd| proc.is_some() || !end.is_write_end();
-        self.ends
-            .retain(|open| is_kept(&open.end) && wanted.iter().any(|end| end.is_same(&open.end)));
+        let is_wanted = |kept: &KeptEnd| proc.is_some() && wanted.iter().any(|it| it.is_same(kept));
+        self.ends.retain(|open| !open.kept.is_write_end() || is_wanted(&open.kept));
         let Some(proc) = proc else { return };
-        for &end in wanted {
-            if let Some(open) = self.ends.iter_mut().find(|open| open.end.is_same(&end)) {
-                open.end = end;
-                continue;
+        for &kept in wanted {
+            match self.ends.iter_mut().find(|open| open.kept.is_same(&kept)) {
+                Some(open) => open.kept = kept,
+                None => self.ends.push(OpenEnd {
+                    kept,
+                    file: open(proc, &kept),
+                    unread: 0,
+                    is_abandoned: false,
+                }),
             }
-            let file = match end.stream {
-                // The two ends of a socket pair get consecutive inodes.
-                Stream::Socket(inode) => (proc
-                    .find_descriptor(end.parent, Stream::Socket(inode - 1)))
-                .and_then(|descriptor| copy_descriptor(end.parent, descriptor).ok()),
-                _ if end.is_write_end() => proc.open_pipe(end.pid, end.descriptor, OFlag::O_WRONLY),
-                _ => proc.open_pipe(end.pid, end.descriptor, OFlag::O_RDONLY),
-            };
-            // If stderr is closed, jobinit's own lines must not end up in the job's pipe.
-            let file =
-                file.and_then(|it| if it.as_raw_fd() > 2 { Some(it) } else { it.try_clone().ok() });
-            self.ends.push(OpenEnd {
-                end,
-                file,
-                unread: 0,
-                unchanged_since: now,
-                is_abandoned: false,
-            });
-            self.next_check = self.next_check.min(now + CHECK_EVERY);
+            if kept.end == (End::Read { may_drain: true }) {
+                self.next_check.get_or_insert(now);
+            }
         }
     }
 
     pub fn drain(&mut self, now: Duration) {
-        if now >= self.next_check {
-            let pause = self.ends.iter_mut().map(|end| end.drain(now)).min();
-            self.next_check = now.saturating_add(pause.unwrap_or(NEVER));
+        if self.next_check.is_some_and(|at| now >= at) {
+            let pause = self.ends.iter_mut().filter_map(OpenEnd::drain).min();
+            self.next_check = pause.map(|pause| now.saturating_add(pause));
         }
     }
+}
+
+fn open(proc: &Proc, kept: &KeptEnd) -> Option<OwnedFd> {
+    let file = match kept.stream {
+        // The two ends of a socket pair get consecutive inodes.
+        Stream::Socket(inode) => {
+            let descriptor = proc.find_descriptor(kept.reader?, Stream::Socket(inode - 1))?;
+            copy_descriptor(kept.reader?, descriptor).ok()?
+        }
+        _ if kept.is_write_end() => proc.open_pipe(kept.pid, kept.descriptor, OFlag::O_WRONLY)?,
+        _ => proc.open_pipe(kept.pid, kept.descriptor, OFlag::O_RDONLY)?,
+    };
+    // If stderr is closed, jobinit's own lines must not end up in the job's pipe.
+    if file.as_raw_fd() > 2 { Some(file) } else { file.try_clone().ok() }
 }
 
 impl OpenEnd {
     /// Returns the time until the next check.
     #[inline(never)]
-    fn drain(&mut self, now: Duration) -> Duration {
-        let Some(file) = self.file.as_ref().map(AsFd::as_fd) else { return NEVER };
+    fn drain(&mut self) -> Option<Duration> {
+        let file =
+            self.file.as_ref().filter(|_| self.kept.end == End::Read { may_drain: true })?.as_fd();
         let (unread, is_socket) =
-            (unread_bytes(file), matches!(self.end.stream, Stream::Socket(_)));
-        if std::mem::replace(&mut self.unread, unread) != unread {
-            self.unchanged_since = now;
-        }
-        // Small writes fill a socket long before their bytes add up.
-        self.is_abandoned |= unread >= if is_socket { 1 } else { FULL }
-            && now.saturating_sub(self.unchanged_since) >= self.end.drain_after;
+            (unread_bytes(file), matches!(self.kept.stream, Stream::Socket(_)));
+        // There may be a reader that no scan shows. Small writes fill a socket long before a pipe.
+        let is_stuck = std::mem::replace(&mut self.unread, unread) == unread;
+        self.is_abandoned |= is_stuck && unread >= if is_socket { 1 } else { FULL };
         if !self.is_abandoned || unread == 0 {
-            return CHECK_EVERY;
+            return Some(CHECK_EVERY);
         }
         let buffer = &mut [0; 4096];
         for _ in 0..=unread / 4096 {
@@ -102,6 +96,6 @@ impl OpenEnd {
                 nix::unistd::read(file, buffer)
             };
         }
-        DRAIN_EVERY
+        Some(DRAIN_EVERY)
     }
 }

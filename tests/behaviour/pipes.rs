@@ -68,7 +68,7 @@ fn a_writer_outlives_its_reader() {
         "$W careful 200000 | tee >(grep x)",
         "$W careful 2>&1 | tee >(grep x)",
         "$W careful 200000 2>&1 | while read -r _; do :; done",
-        "$W careful 200000 2>&1 | { sleep 1000; :; }",
+        "exec 3> >(grep x); $W careful 200000 >&3",
         "$W careful 200000 > >(grep x)",
         "trap - TERM; saved=$($W careful 200000)",
         "mkfifo f; cat f & $W careful 200000 >f",
@@ -100,10 +100,42 @@ fn nothing_is_taken_from_a_pipe_whose_reader_is_only_slow() {
 }
 
 #[test]
+fn nothing_is_taken_from_a_reader_that_outlives_its_signal() {
+    let line = "trap '' TERM; head -c 300000 /dev/zero | { note job ready; await stopping; sleep 2; wc -c >count; }";
+    in_both_modes(line, |pod| {
+        pod.wait_for("job ready");
+        pod.signal("TERM");
+        pod.note("stopping");
+        assert_eq!(pod.finish().quietly().file("count"), "300000\n");
+    });
+}
+
+#[test]
+fn a_relay_waits_for_a_trap_that_has_redirected_its_output() {
+    let script = "trap 'sleep 1.5 >/dev/null 2>&1; echo cleaned; exit' TERM; echo job ready >>$EVENTS; sleep 1000 & wait";
+    let line = format!("cat >ci <<'END'\n{script}\nEND\nsh ci 2>&1 | tee copy");
+    in_both_modes(&line, |pod| {
+        pod.wait_for_success("[ -e copy ] && grep -qxs sleep /proc/*/comm");
+        pod.stop_when_ready(&["job"]).quietly().wrote("copy", &["cleaned"]);
+    });
+}
+
+#[test]
+fn a_job_that_has_had_all_its_input_is_no_relay() {
+    for line in ["echo yes | $W careful", "$W careful <<<yes", ": | eval '$W careful; :'"] {
+        let mut pod = jobinit("-v --grace 10m").start_idle_shell();
+        pod.exec_job(line);
+        let outcome = pod.stop_when_ready(&["careful"]);
+        assert!(!outcome.saw("careful", SAVED).stderr.contains("relay"), "{outcome}");
+    }
+}
+
+#[test]
 fn a_cut_stream_is_never_committed() {
     let upload = "note upload ready; cat >upload; touch committed";
     let lines = [
         format!("$W careful | ({upload})"),
+        format!("$W careful | tee >(flock lock bash -c '{upload}') >/dev/null"),
         format!("$W careful | timeout 60 bash -c '{upload}'"),
         format!("(note careful ready; exec sleep 1000) | $W forward bash -c '{upload}'"),
         format!(

@@ -51,6 +51,17 @@ fn a_short_substitution_is_not_cut() {
 }
 
 #[test]
+fn an_open_process_substitution_does_not_let_the_job_run_on() {
+    let line = "exec 3< <(sleep 1000); (note job ready; await stopping; sleep 0.9); note next ran";
+    in_both_modes(line, |pod| {
+        pod.wait_for("job ready");
+        pod.signal("TERM");
+        pod.note("stopping");
+        pod.finish().quietly().saw("next", &[]);
+    });
+}
+
+#[test]
 fn a_long_substitution_does_not_hold_the_stop() {
     stop_in_both_modes("saved=$($W careful)", &["careful"], |outcome| {
         _ = outcome.saw("careful", SAVED)

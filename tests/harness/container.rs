@@ -18,7 +18,7 @@ use super::{Outcome, Spec, eventually, is_root};
 /// What GitLab wraps around a job's lines.
 const STAGE: &str = r#"trap 'exit 1' TERM; set -eo pipefail
 trap 'echo "{\"command_exit_code\": $?}"' EXIT
-: | (trap 'exit 1' TERM; eval "$(<job)")"#;
+(trap 'exit 1' TERM; eval "$(<job)") </dev/null"#;
 
 pub struct Container {
     spec: Spec,

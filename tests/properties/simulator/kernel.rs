@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::processes::{Process, ProcessName, State, Stream, Table, is_shell};
+use jobinit::processes::{Input, Process, ProcessName, State, Stream, Table, is_shell};
 use jobinit::stop::KeptEnd;
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
@@ -217,8 +217,11 @@ impl Kernel {
                 [process.stdin, process.stdout, process.stderr] = task
                     .pipes
                     .map(|pipe| pipe.map_or(Stream::Other, |pipe| Stream::Pipe(pipe as i64)));
-                process.input_has_ended = task.pipes[0]
-                    .is_some_and(|pipe| !self.has_writer(pipe) && !self.is_kept(pipe, true));
+                process.input = match task.pipes[0] {
+                    Some(pipe) if self.has_writer(pipe) || self.is_kept(pipe, true) => Input::Open,
+                    Some(_) => Input::Ended,
+                    None => Input::Unknown,
+                };
             }
             process
         };
