@@ -112,10 +112,7 @@ impl Round {
             (self.step, self.step_began) = (Step::Freezing, now);
         }
         let needs = cast.needs(self.has_frozen_everyone);
-        let is_first_try = now == self.step_began;
-        if (is_first_try || is_within(self.step_began, FREEZE_PATIENCE))
-            && !self.freeze(cast, &needs, send)
-        {
+        if is_within(self.step_began, FREEZE_PATIENCE) && !self.freeze(cast, &needs, send) {
             return false;
         }
 

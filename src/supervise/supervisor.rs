@@ -135,14 +135,15 @@ impl Supervisor<'_> {
     #[inline(never)]
     fn step(&mut self, began: Duration) {
         self.pace.scan_begins();
-        let is_late = began >= self.stop.timeline.deadline().at;
+        // Those that a slow scan or an open round has found still get their signal before the KILL.
+        let is_late = began >= self.stop.timeline.deadline().at
+            && !matches!(self.stop.round.step, Step::WaitingForShells | Step::Freezing);
         let mut is_watching = true;
         if !is_late && self.stop.could_tell_lone_command() && self.kernel.is_command_alone() {
             self.stop
                 .tell_lone_command(&mut |target, signal| self.kernel.send(target, signal, None));
             self.pace.last_signal = began;
         } else if self.scan() {
-            // Those that a slow scan has just found still get their signal before the KILL.
             let now = self.kernel.now();
             if is_late && self.stop.timeline.phase < Phase::Killing {
                 self.stop.timeline.enter(Phase::Killing, now);
