@@ -2,22 +2,27 @@
 //! to send come out. `timeline` says when, `roles` who, and `plan` how. Without a scan nothing here
 //! allocates.
 
+mod assessment;
+mod freeze;
 mod member;
+mod members;
 mod pipes;
 mod plan;
 mod roles;
+mod shells;
 mod timeline;
 
 use std::time::Duration;
 
-use crate::processes::{CROWD, Process, Scope, State, Table};
+use crate::processes::{CROWD, Process, Scope, Table};
 use crate::set::Set;
 use crate::sys::{Signal, Target};
+use assessment::{Assessment, Findings, History};
 pub use member::{Member, Progress, Role};
+use members::{Members, Send};
 pub use pipes::{End, KeptEnd};
-use plan::{Cast, Round};
-pub use plan::{Send, Step};
-use roles::{Findings, History, Scene};
+use plan::Round;
+pub use plan::Step;
 pub use timeline::{Deadline, Event, NEVER, Phase, Request, Rules, Timeline};
 
 /// What can be learnt with no `/proc`.
@@ -99,15 +104,15 @@ impl Stop {
             self.told = if self.told == Told::CommandUnseen { Told::Command } else { self.told };
         }
         let (timeline, history, found) = (&self.timeline, &mut self.history, Findings::default());
-        self.members = Scene { table, timeline, history, command, now, found }.cast(&known);
+        self.members = Assessment { table, timeline, history, command, now, found }.members(&known);
 
-        let cast = Cast { table, members: &mut self.members };
-        pipes::update(&mut self.kept_ends, &cast, now);
+        let members = Members { table, list: &mut self.members };
+        pipes::update(&mut self.kept_ends, &members, now);
         let timeline = &mut self.timeline;
         let is_held_open = |it: &Member| it.role == Role::Relay && it.due_at.is_none();
         let has_only_leftovers = !timeline.rules.wait_for_all
-            && cast.members.iter().any(|it| it.lineage.is_leftover)
-            && cast.members.iter().all(|it| it.lineage.is_leftover || is_held_open(it));
+            && members.list.iter().any(|it| it.lineage.is_leftover)
+            && members.list.iter().all(|it| it.lineage.is_leftover || is_held_open(it));
         timeline.leftovers_since =
             if has_only_leftovers { timeline.leftovers_since.min(now) } else { NEVER };
         let survives =
@@ -118,18 +123,18 @@ impl Stop {
 
     /// Acts on the last scan.
     pub fn act(&mut self, table: &Table, now: Duration, send: Send) {
-        let mut cast = Cast { table, members: &mut self.members };
+        let mut members = Members { table, list: &mut self.members };
         if self.round.step == Step::Idle && !self.round.has_frozen_everyone {
-            nudge(&mut cast, send);
+            members.nudge(send);
         }
         let is_repeating =
             self.told >= Told::Command && !matches!(self.round.step, Step::RunningTraps { .. });
-        let has_told = self.round.advance(&mut cast, &self.timeline, now, send);
+        let has_told = self.round.advance(&mut members, &self.timeline, now, send);
         if is_repeating && (has_told || self.round.step == Step::Idle) {
             self.timeline.repeat = None;
         }
         let Rules { command, single_child, .. } = self.timeline.rules;
-        for (entry, member) in cast.all().filter(|(_, it)| has_told && it.is_told()) {
+        for (entry, member) in members.all().filter(|(_, it)| has_told && it.is_told()) {
             let process = entry.process;
             let is_commands = command == if single_child { process.pid } else { process.group };
             let told = if is_commands { Told::Command } else { Told::Others };
@@ -201,35 +206,5 @@ impl Stop {
         }));
         let alarms = waits.chain([timeline.last_call(), timeline.daemons_call()]);
         alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min)
-    }
-}
-
-/// Helps along those that cannot act on a signal.
-fn nudge(cast: &mut Cast, send: Send) {
-    let (mut has_jobs, mut has_children) = <(Set, Set)>::default();
-    for (entry, member) in cast.all().filter(|(_, member)| member.role != Role::Relay) {
-        has_children.insert(entry.process.parent);
-        if member.role != Role::CleanUp {
-            has_jobs.insert(entry.process.parent);
-        }
-    }
-    for (entry, member) in cast.table.parents_first().zip(&mut *cast.members) {
-        let (pid, state) = (member.pid, entry.process.state);
-        // su and sudo suspend themselves when a child stops, maybe after it was continued.
-        if state == State::Suspended
-            && !matches!(member.progress, Progress::OutOfReach | Progress::Due)
-        {
-            send(Target::Process(pid), Signal::CONT);
-        }
-        // A prompt ignores TERM. It can miss a HUP that comes just before it reads the terminal.
-        let is_idle = match member.progress {
-            Progress::Told => !has_jobs.contains(pid),
-            Progress::HungUp => !has_children.contains(pid) && state == State::Sleeping,
-            _ => false,
-        };
-        if member.is_prompt && is_idle {
-            member.progress = Progress::HungUp;
-            send(Target::Process(pid), Signal::HUP);
-        }
     }
 }

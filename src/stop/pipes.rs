@@ -4,7 +4,7 @@ use std::os::fd::RawFd;
 use std::time::Duration;
 
 use super::member::{Progress, Role};
-use super::plan::Cast;
+use super::members::Members;
 use super::timeline::NEVER;
 use crate::processes::{Input, Stream};
 use crate::set::Set;
@@ -45,20 +45,20 @@ impl KeptEnd {
 }
 
 /// Adds the ends that those who are about to be told call for, and brings the others up to date.
-pub fn update(kept: &mut Vec<KeptEnd>, cast: &Cast, now: Duration) {
+pub fn update(kept: &mut Vec<KeptEnd>, members: &Members, now: Duration) {
     let (mut read, mut read_by_managed, mut runtimes) = <(Set, Set, Set)>::default();
-    let execs = cast.table.all().iter().filter(|process| process.parent == 0);
-    for process in execs.chain([&cast.table.init]) {
+    let execs = members.table.all().iter().filter(|process| process.parent == 0);
+    for process in execs.chain([&members.table.init]) {
         [process.stdout, process.stderr].iter().for_each(|output| output.add_to(&mut runtimes));
     }
-    for (entry, member) in cast.all() {
+    for (entry, member) in members.all() {
         entry.process.stdin.add_to(&mut read);
         if (member.role, member.progress) == (Role::Managed, Progress::Waiting) {
             entry.process.stdin.add_to(&mut read_by_managed);
         }
     }
 
-    for (entry, member) in cast.all() {
+    for (entry, member) in members.all() {
         let (process, is_due) = (entry.process, member.progress == Progress::Due);
         if !is_due && member.lineage.manager != Some(Progress::Due) {
             continue;
@@ -78,7 +78,7 @@ pub fn update(kept: &mut Vec<KeptEnd>, cast: &Cast, now: Duration) {
                 keep(process.stdin, End::Write { until }, 0, None);
             }
         }
-        let Some((parent, _)) = cast.parent_of(entry) else { continue };
+        let Some((parent, _)) = members.parent_of(entry) else { continue };
         for (descriptor, output) in [(1, process.stdout), (2, process.stderr)] {
             let is_private =
                 !parent.writes_to(output) && !output.is_in(&read) && !output.is_in(&runtimes);
@@ -94,7 +94,7 @@ pub fn update(kept: &mut Vec<KeptEnd>, cast: &Cast, now: Duration) {
         End::Write { until } => now < *until && stream.is_in(&read_by_managed),
         End::Read { may_drain } => {
             *may_drain =
-                !stream.is_in(&read) && reader.is_none_or(|pid| cast.table.get(pid).is_none());
+                !stream.is_in(&read) && reader.is_none_or(|pid| members.table.get(pid).is_none());
             true
         }
     });
