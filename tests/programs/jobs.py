@@ -89,7 +89,8 @@ JOBS = [
 FURTHER_JOBS = [
     Job("timeout, make, tofu", "terraform", "timeout 600 make apply", terraform_faults),
     Job("script with a trap, tofu", "terraform", "./deploy TERM", terraform_faults),
-    Job("make, script with an EXIT trap, tofu", "terraform", "make scripted", terraform_faults),
+    Job("make, script with an EXIT trap, tofu", "terraform", "make scripted TRAP=EXIT", terraform_faults),
+    Job("make, script with a TERM trap, tofu", "terraform", "make scripted TRAP=TERM", terraform_faults),
     Job("npm, script with a trap", "make", "npm test", prints("the trap finished")),
     Job("npm, node with a worker", "node", "npm start", NODE_SAVED),
     Job("node unaided", "node", "node unaided.js", prints(never="the exit listener ran")),

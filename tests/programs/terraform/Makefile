@@ -3,7 +3,7 @@ apply: .terraform
 	tofu apply -auto-approve -no-color -input=false
 
 scripted: .terraform
-	./deploy EXIT
+	./deploy $(TRAP)
 
 .terraform:
 	tofu init -no-color -input=false -plugin-dir="$(PLUGINS)"
