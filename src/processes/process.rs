@@ -1,7 +1,7 @@
 //! One process, as `/proc` shows it.
 
 use crate::set::Set;
-use crate::sys::{Pid, Signal, SignalSet};
+use crate::sys::{Pid, SignalSet};
 
 const SHELLS: &str = "sh ash bash busybox csh dash fish ksh ksh93 mksh rbash tcsh yash zsh";
 
@@ -127,9 +127,5 @@ impl Process {
 
     pub fn writes_to(&self, stream: Stream) -> bool {
         self.stdout == stream || self.stderr == stream
-    }
-
-    pub fn has_trap(&self, signal: Signal) -> bool {
-        self.is_shell && self.caught.contains(signal)
     }
 }

@@ -1,7 +1,7 @@
 //! The processes in scope at one scan, and how they are related.
 
 use super::Process;
-use crate::sys::Pid;
+use crate::sys::{Pid, Signal};
 
 /// A process's place in a `Table`. Its parent's is always lower.
 pub type Index = usize;
@@ -122,6 +122,10 @@ impl Table {
     /// jobinit blocks every signal, so only gVisor shows it blocking none.
     pub fn shows_masks(&self) -> bool {
         self.init.blocked.0 != 0
+    }
+
+    pub fn may_trap(&self, process: &Process, signal: Signal) -> bool {
+        process.is_shell && (process.caught.contains(signal) || !self.shows_masks())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Who must be frozen before a signal is sent, and in what order.
 
-use super::member::{Freeze, Member, Role};
+use super::member::{Freeze, Member, Progress, Role};
 use super::members::Members;
 use crate::processes::{Children, Entry, Process, State};
 use crate::set::Set;
@@ -18,9 +18,10 @@ pub enum Need {
 
 impl Members<'_> {
     /// A calm group that is due as a whole needs no freezing: its signal is atomic against `fork`.
-    /// gVisor hangs up a group that is continued member by member, so there all are frozen.
     pub fn needs(&self, has_frozen_everyone: bool) -> Vec<Need> {
-        let is_for_all = has_frozen_everyone || !self.table.shows_masks();
+        if !self.table.shows_masks() {
+            return self.needs_under_gvisor();
+        }
         let (split, mut delicate) = (self.split_groups(&|_, member| member.signal), Set::default());
         for (entry, member) in self.all().filter(|(_, member)| member.signal.is_some()) {
             if is_restless(entry) || member.is_fed || split.contains(entry.process.group) {
@@ -42,7 +43,7 @@ impl Members<'_> {
             let is_link = watcher(entry).is_some();
             // su suspends itself with its child, even in one group.
             let is_involved = member.signal.is_some() || is_link || member.role == Role::Wrapper;
-            if is_for_all
+            if has_frozen_everyone
                 || watchers.contains(process.pid)
                 || (is_involved && delicate.contains(process.group))
             {
@@ -66,7 +67,10 @@ impl Members<'_> {
             let Some(need) = needs.get_mut(entry.index) else { continue };
             *need = match *need {
                 _ if member.freeze == Freeze::Frozen => *need,
-                _ if process.parent == 0 && process.state == State::Sleeping && !is_for_all => {
+                _ if process.parent == 0
+                    && process.state == State::Sleeping
+                    && !has_frozen_everyone =>
+                {
                     Need::Never
                 }
                 _ if unfrozen.contains(process.group) => Need::Never,
@@ -75,6 +79,20 @@ impl Members<'_> {
             };
         }
         needs
+    }
+
+    /// gVisor hangs up an orphaned group with a stopped member whenever any member is reaped. Only a
+    /// session's first group is safe from that, frozen as a whole while its leader is yet to be told.
+    fn needs_under_gvisor(&self) -> Vec<Need> {
+        let mut safe = Set::default();
+        for (entry, member) in self.all().filter(|(it, _)| it.process.pid == it.process.session) {
+            if member.progress == Progress::Due {
+                safe.insert(entry.process.group);
+            }
+        }
+        let need =
+            |it: Entry| if safe.contains(it.process.group) { Need::Now } else { Need::Never };
+        self.table.parents_first().map(need).collect()
     }
 }
 

@@ -139,10 +139,7 @@ impl Stop {
             let is_commands = command == if single_child { process.pid } else { process.group };
             let told = if is_commands { Told::Command } else { Told::Others };
             self.told = if told > self.told { told } else { self.told };
-            if !process.is_shell
-                || !table.shows_masks()
-                || member.signal.is_some_and(|it| process.has_trap(it))
-            {
+            if !process.is_shell || member.signal.is_some_and(|it| table.may_trap(process, it)) {
                 self.history.clean_up_sessions.insert(process.session);
             }
         }

@@ -46,15 +46,15 @@ impl KeptEnd {
 
 /// Adds the ends that those who are about to be told call for, and brings the others up to date.
 pub fn update(kept: &mut Vec<KeptEnd>, members: &Members, now: Duration) {
-    let (mut read, mut read_by_managed, mut runtimes) = <(Set, Set, Set)>::default();
+    let (mut read, mut awaited, mut runtimes) = <(Set, Set, Set)>::default();
     let execs = members.table.all().iter().filter(|process| process.parent == 0);
     for process in execs.chain([&members.table.init]) {
         [process.stdout, process.stderr].iter().for_each(|output| output.add_to(&mut runtimes));
     }
     for (entry, member) in members.all() {
         entry.process.stdin.add_to(&mut read);
-        if (member.role, member.progress) == (Role::Managed, Progress::Waiting) {
-            entry.process.stdin.add_to(&mut read_by_managed);
+        if member.progress == Progress::Due || (member.role == Role::Managed && !member.is_told()) {
+            entry.process.stdin.add_to(&mut awaited);
         }
     }
 
@@ -74,7 +74,7 @@ pub fn update(kept: &mut Vec<KeptEnd>, members: &Members, now: Duration) {
             // A managed writer's stream ends by itself, or is cut along with its reader.
             let until =
                 if member.input_is_cut { NEVER } else { now.saturating_add(MANAGER_PATIENCE) };
-            if !is_due && (member.input_is_cut || !member.is_fed) {
+            if member.input_is_cut || !(is_due || member.is_fed) {
                 keep(process.stdin, End::Write { until }, 0, None);
             }
         }
@@ -91,7 +91,7 @@ pub fn update(kept: &mut Vec<KeptEnd>, members: &Members, now: Duration) {
     }
 
     kept.retain_mut(|KeptEnd { stream, end, reader, .. }| match end {
-        End::Write { until } => now < *until && stream.is_in(&read_by_managed),
+        End::Write { until } => now < *until && stream.is_in(&awaited),
         End::Read { may_drain } => {
             *may_drain =
                 !stream.is_in(&read) && reader.is_none_or(|pid| members.table.get(pid).is_none());

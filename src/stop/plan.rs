@@ -166,8 +166,8 @@ impl Members<'_> {
                     && !process.ignored.contains(signal)
                     && (is_forking || (is_unfrozen && is_restless(entry)));
                 // `cmd & trap 'kill $!' TERM`: while cmd is frozen, its two signals merge.
-                if process.has_trap(signal) && entry.children == Children::InItsGroup && is_anchored
-                {
+                let has_trap = process.is_shell && process.caught.contains(signal);
+                if has_trap && entry.children == Children::InItsGroup && is_anchored {
                     let is_frozen = member.freeze == Freeze::Frozen;
                     member.freeze = if is_frozen { Freeze::GoesFirst } else { Freeze::InTrap };
                 }

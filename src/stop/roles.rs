@@ -128,7 +128,7 @@ impl Assessment<'_> {
         let shell = entry.parent.and_then(|at| self.table.at(at));
         let blocks_trap = member.lineage.manager == Some(Progress::Due)
             && shell.is_some_and(|shell| {
-                shell.process.has_trap(Signal::TERM)
+                self.table.may_trap(shell.process, Signal::TERM)
                     && self.table.parent_of(shell).is_some_and(|it| it.is_named(FORWARDERS))
             });
         let wrapper =

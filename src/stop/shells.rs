@@ -9,11 +9,7 @@ use crate::sys::{Signal, Target};
 impl Members<'_> {
     /// Whether it is a shell that is about to be signalled, and may have a trap for that.
     fn may_trap(&self, (shell, member): (&Process, &Member)) -> bool {
-        let shows_masks = self.table.shows_masks();
-        !member.is_prompt
-            && member
-                .signal
-                .is_some_and(|it| shell.has_trap(it) || (shell.is_shell && !shows_masks))
+        !member.is_prompt && member.signal.is_some_and(|it| self.table.may_trap(shell, it))
     }
 
     pub fn has_busy_shell(&self) -> bool {

@@ -182,7 +182,7 @@ impl Kernel for Linux<'_> {
     }
 
     #[inline(never)]
-    fn scan(&mut self, timeline: &Timeline, may_freeze: bool) -> (Option<Table>, bool) {
+    fn scan(&mut self, timeline: &Timeline, mut may_freeze: bool) -> (Option<Table>, bool) {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
         self.watched.clear();
@@ -198,6 +198,8 @@ impl Kernel for Linux<'_> {
         let mut running = 0;
         let outcome = Proc::open().and_then(|proc| {
             let table = scan.run(&proc, &mut |process| {
+                // gVisor, which shows PID 1 no mask, may hang up a frozen group.
+                may_freeze &= process.pid != 1 || process.blocked.0 != 0;
                 running += usize::from(may_freeze && process.state == State::Running);
                 if running == BUSY && process.state == State::Running {
                     self.children.send(Target::Everyone, Signal::STOP);

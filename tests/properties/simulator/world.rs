@@ -189,7 +189,7 @@ impl supervise::Kernel for World<'_> {
             Sight::Patchy => self.choices.one_in(2),
             Sight::Blind => false,
         };
-        let freezes = may_freeze && can_see && self.scenario.is_busy;
+        let freezes = may_freeze && can_see && self.scenario.is_busy && self.scenario.shows_masks;
         if freezes {
             self.kernel.note("everyone is frozen", true);
             self.send(Target::Everyone, Signal::STOP, None);
