@@ -20,6 +20,8 @@ QUICK_JOBS = [
     Job("trap", None, TRAP, cleaned_faults),
     Job("background clean-up", None, f"trap '(sleep 0.5 && touch cleaned) &' EXIT; {WORK}", cleaned_faults),
     PIPED_TOFU,
+    # No mask shows the script's trap, and OpenTofu is told after the command has left its group orphaned.
+    *(job for job in JOBS + FURTHER_JOBS if job.name.startswith("make, script")),
 ]
 SLOW_JOBS = [pytest.param(job, marks=pytest.mark.slow) for job in JOBS + FURTHER_JOBS if job not in QUICK_JOBS]
 
