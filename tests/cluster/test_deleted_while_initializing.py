@@ -91,7 +91,8 @@ def test_eviction_by_the_kubelet(namespace):
     )
     pod = namespace.create(pods.spec(main))
     pod.ended()
-    assert "ephemeral" in why(pod, "evicted-by-kubelet", "stopped").text
+    # The kubelet may remove an evicted container before it has read its exit.
+    assert "ephemeral" in why(pod, "evicted-by-kubelet", perhaps="stopped").text
     pod.delete()
     assert "ephemeral" in why(pod, "evicted-by-kubelet").text
 

@@ -64,15 +64,15 @@ class Answer:
         return run("bash", "-ec", self.command(kind, "fix"))
 
 
-def why(pod, *kinds, env=None):
-    """Waits until the plugin names these causes, and no others."""
+def why(pod, *kinds, perhaps=None, env=None):
+    """Waits until the plugin names these causes, and no other but the one that it perhaps names."""
     answers = []
 
     def names_them():
         if answers:
             time.sleep(1)  # each try starts kubectl
         answers.append(Answer(pod, env or pod.namespace.env))
-        return answers[-1].kinds == list(kinds)
+        return [kind for kind in answers[-1].kinds if kind != perhaps] == list(kinds)
 
     try:
         until(names_them, f"the causes {kinds}")
