@@ -118,8 +118,9 @@ pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
 
 /// An exec keeps a signal ignored. To learn from `/proc` which ones are takes as long as this.
 fn stop_ignoring_signals() {
-    let can_be_ignored = |signal: &Signal| !matches!(*signal, Signal::KILL | Signal::STOP);
-    Signal::all().filter(can_be_ignored).for_each(signals::reset_to_default);
+    // jobinit has already reset CHLD for itself.
+    let may_be_ignored = |it: &Signal| !matches!(*it, Signal::KILL | Signal::STOP | Signal::CHLD);
+    Signal::all().filter(may_be_ignored).for_each(signals::reset_to_default);
 }
 
 /// A session leader that gives up its terminal gets HUP and CONT, as if from itself. They are not

@@ -35,6 +35,8 @@ pub(crate) fn find_scope() -> (Scope, Vec<u8>) {
     cgroup.map_or((Scope::Descendants, Vec::new()), |cgroup| (Scope::Cgroup, cgroup))
 }
 
+// Not inlined, so that its buffers cost PID 1 no stack page.
+#[inline(never)]
 fn cgroup_founded_by_us() -> Option<Vec<u8>> {
     let proc = Proc::open().ok()?;
     let cgroup = proc.cgroup(own_pid())?;
@@ -43,6 +45,6 @@ fn cgroup_founded_by_us() -> Option<Vec<u8>> {
 }
 
 pub(crate) fn oldest_in(proc: &Proc, cgroup: &[u8]) -> Option<Process> {
-    let processes = living(proc, &mut |_| {}).ok()?.into_iter();
+    let processes = living(proc).ok()?.into_iter();
     processes.filter(|process| proc.is_in_cgroup(process.pid, cgroup)).min_by_key(Process::birth)
 }

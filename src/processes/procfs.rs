@@ -37,11 +37,17 @@ impl Proc {
         open(c"/proc", READ_ONLY, Mode::empty()).map(Self)
     }
 
+    /// It may also visit a PID or two below `first`.
     pub fn for_each_pid(
         &self,
+        first: Pid,
         visit: &mut dyn FnMut(Pid) -> Result<(), Errno>,
     ) -> Result<(), Errno> {
-        nix::unistd::lseek(&self.0, FIRST_PROCESS_ENTRY, nix::unistd::Whence::SeekSet)?;
+        nix::unistd::lseek(
+            &self.0,
+            FIRST_PROCESS_ENTRY + libc::off_t::from(first),
+            nix::unistd::Whence::SeekSet,
+        )?;
         sys::files::list(self.0.as_fd(), &mut |name| number(name).map_or(Ok(()), &mut *visit))
     }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use nix::errno::Errno;
+use nix::unistd::getpgid;
 
 use super::{CROWD, Proc, Process, Scope, State, Stream, Table};
 use crate::set::Set;
@@ -24,6 +25,8 @@ pub struct Scan<'a> {
     pub command: Pid,
     /// Beyond the first `CROWD` processes, no descriptor is read after this time.
     pub hurry_at: Duration,
+    /// A scan that has only just ended.
+    pub recent: Option<&'a Table>,
 }
 
 impl Scan<'_> {
@@ -33,7 +36,10 @@ impl Scan<'_> {
             heap::has_room((count + 64) * HEAP_PER_PROCESS).then_some(()).ok_or(Errno::ENOMEM)
         };
         make_room(0)?;
-        let everyone = living(proc, on_read)?;
+        let everyone = list(proc, &mut |pid| match self.unchanged(pid) {
+            Some(process) => Ok(Some(process.clone())),
+            None => proc.process(pid).inspect(|read| read.iter().for_each(&mut *on_read)),
+        })?;
         make_room(everyone.len())?;
         let mut init = everyone.iter().find(|it| it.pid == own_pid()).ok_or(Errno::ESRCH)?.clone();
         read_descriptors(proc, &mut init);
@@ -65,6 +71,18 @@ impl Scan<'_> {
             was_shell = process.is_shell;
         }
         Ok(Table::new(init, processes))
+    }
+
+    /// One of a sleeping crowd need not be read again at once. Its parent may be out of date, which
+    /// would take it out of any scope but the namespace.
+    fn unchanged(&self, pid: Pid) -> Option<&Process> {
+        let table =
+            self.recent.filter(|it| it.all().len() > CROWD && self.scope == Scope::Namespace)?;
+        table.get(pid).filter(|it| {
+            (it.stdin, it.state) == (Stream::Unknown, State::Sleeping)
+                && getpgid(Some(nix::unistd::Pid::from_raw(pid)))
+                    .is_ok_and(|group| group.as_raw() == it.group)
+        })
     }
 
     fn narrow(&self, proc: &Proc, mut processes: Vec<Process>) -> Vec<Process> {
@@ -100,15 +118,23 @@ impl Scan<'_> {
 }
 
 /// Every process that has not ended, in the order of their PIDs.
-pub fn living(proc: &Proc, on_read: &mut dyn FnMut(&Process)) -> Result<Vec<Process>, Errno> {
+pub fn living(proc: &Proc) -> Result<Vec<Process>, Errno> {
+    list(proc, &mut |pid| proc.process(pid))
+}
+
+type Read<'a> = &'a mut dyn FnMut(Pid) -> Result<Option<Process>, Errno>;
+
+fn list(proc: &Proc, read: Read) -> Result<Vec<Process>, Errno> {
     let mut processes = Vec::<Process>::new();
     for _ in 0..MOST_LISTINGS {
         let known = processes.len();
-        proc.for_each_pid(&mut |pid| {
+        // Of a crowd only the end is listed again, which is where new PIDs are until they wrap.
+        let first = processes.last().filter(|_| known > CROWD).map_or(0, |last| last.pid);
+        proc.for_each_pid(first, &mut |pid| {
             if let Err(at) = processes.binary_search_by_key(&pid, |process| process.pid) {
                 processes.try_reserve(1).map_err(|_| Errno::ENOMEM)?;
                 let gone = Process { pid, state: State::Ended, ..Process::default() };
-                processes.insert(at, proc.process(pid)?.inspect(&mut *on_read).unwrap_or(gone));
+                processes.insert(at, read(pid)?.unwrap_or(gone));
             }
             Ok(())
         })?;
@@ -147,7 +173,7 @@ pub fn is_alone_with(pid: Pid) -> bool {
         is_listed |= listed == pid;
         (listed == pid || listed == own_pid()).then_some(()).ok_or(Errno::EEXIST)
     };
-    Proc::open_any().and_then(|proc| proc.for_each_pid(only_ours)).is_ok() && is_listed
+    Proc::open_any().and_then(|proc| proc.for_each_pid(0, only_ours)).is_ok() && is_listed
 }
 
 /// Whether `pid` has passed to another process since `table` was read.

@@ -72,7 +72,7 @@ impl<'a> Linux<'a> {
     }
 
     /// Makes the last report, and returns the command's exit status.
-    pub fn finish(mut self) -> i32 {
+    pub fn finish(&mut self) -> i32 {
         let status = self.children.status.unwrap_or(Status::KILLED);
         self.report.finish(status, self.now);
         status.code()
@@ -182,7 +182,12 @@ impl Kernel for Linux<'_> {
     }
 
     #[inline(never)]
-    fn scan(&mut self, timeline: &Timeline, mut may_freeze: bool) -> (Option<Table>, bool) {
+    fn scan(
+        &mut self,
+        timeline: &Timeline,
+        recent: Option<&Table>,
+        mut may_freeze: bool,
+    ) -> (Option<Table>, bool) {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
         self.watched.clear();
@@ -193,6 +198,7 @@ impl Kernel for Linux<'_> {
             cgroup: self.cgroup,
             command: self.children.command,
             hurry_at,
+            recent,
         };
         let last_error = std::mem::replace(&mut self.proc, Err(Errno::EBADF)).err();
         let mut running = 0;

@@ -15,6 +15,7 @@ const UNWATCHED_PAUSE: Duration = Duration::from_millis(100);
 pub struct Pace {
     pub last_signal: Duration,
     cost: Duration,
+    last_scan_ended: Duration,
     planned: Duration,
     /// No end of a process brings the next scan before this.
     rested_at: Duration,
@@ -35,8 +36,13 @@ impl Pace {
 
     /// Of a series of ends, the last calls for a scan.
     pub fn next_scan(&self) -> Duration {
-        let after = |(first, last)| Duration::min(last + self.cost / 8, first + self.cost * 8);
+        let after = |(first, last)| Duration::min(last + self.cost / 16, first + self.cost * 8);
         self.planned.min(self.ends.map_or(NEVER, after).max(self.rested_at))
+    }
+
+    /// Whether the last scan is so recent that little can have changed.
+    pub fn is_in_a_burst(&self, now: Duration) -> bool {
+        now < self.last_scan_ended + self.cost
     }
 
     pub fn scan_begins(&mut self) {
@@ -49,7 +55,7 @@ impl Pace {
         let quiet = now.saturating_sub(self.last_signal);
         let is_anyone_due = stop.members.iter().any(|member| member.progress == Progress::Due);
         let pause = match stop.round.step {
-            Step::Freezing | Step::RunningTraps { .. } => cost / 2,
+            Step::Freezing | Step::RunningTraps { .. } => SCAN_COST + cost / 16,
             Step::WaitingForShells => cost.max(now.saturating_sub(stop.round.began) / 16),
             Step::Idle if is_anyone_due => cost.max(quiet / 4).min(UNWATCHED_PAUSE),
             Step::Idle if is_watching => {
@@ -57,11 +63,12 @@ impl Pace {
             }
             Step::Idle => (quiet / 4).clamp(cost * 4, UNWATCHED_PAUSE.max(cost * 200)),
         };
+        self.last_scan_ended = now;
         let alarm = stop.next_alarm(began);
         // A scan that would run past an alarm starts at the alarm.
         self.planned = if now + pause + cost >= alarm { alarm } else { now + pause };
         // An end that was reaped during the scan may be the command's.
         (self.cost, self.rested_at) =
-            (cost, if self.rested_at >= began { now } else { now + cost * 2 });
+            (cost, if self.rested_at >= began { now } else { now + cost * 4 });
     }
 }

@@ -25,7 +25,12 @@ pub trait Kernel {
     fn is_command_alone(&self) -> bool;
     /// If `may_freeze` is set and many processes are running, it sends STOP to everyone, and says
     /// so. Under a tight CPU limit they would keep jobinit from ever finishing the scan.
-    fn scan(&mut self, timeline: &Timeline, may_freeze: bool) -> (Option<Table>, bool);
+    fn scan(
+        &mut self,
+        timeline: &Timeline,
+        recent: Option<&Table>,
+        may_freeze: bool,
+    ) -> (Option<Table>, bool);
     /// Passes over a PID that has changed hands since `table` was read.
     fn send(&mut self, target: Target, signal: Signal, table: Option<&Table>);
     /// Until the next scan, the end of one of these is an event. Returns false if it cannot be.
@@ -162,12 +167,12 @@ impl Supervisor<'_> {
 
     /// Returns whether anything is left in scope.
     fn scan(&mut self) -> bool {
-        self.table = None;
+        let recent = self.table.take().filter(|_| self.pace.is_in_a_burst(self.kernel.now()));
         let timeline = &self.stop.timeline;
         let may_freeze =
             std::mem::take(&mut self.may_freeze) && timeline.rules.scope == Scope::Namespace;
         let (command, command_lived) = (timeline.rules.command, timeline.command_lives);
-        let (table, has_frozen) = self.kernel.scan(timeline, may_freeze);
+        let (table, has_frozen) = self.kernel.scan(timeline, recent.as_ref(), may_freeze);
         self.was_busy |= has_frozen;
         self.stop.round.has_frozen_everyone |= has_frozen;
         // After the scan, so that a child that is missing from it is known to have ended.

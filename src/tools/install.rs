@@ -13,6 +13,7 @@ use crate::logging::say;
 use crate::sys;
 use crate::text::{Escaped, as_path};
 
+#[inline(never)]
 pub fn install(destination: &CStr) -> Result<(), String> {
     let binary =
         own_binary().map_err(|error| format!("cannot read the running binary: {error}"))?;

@@ -41,6 +41,8 @@ fn published_command(proc: &Proc, init: &Process) -> Option<Pid> {
     soft.checked_sub(PUBLISHED_BASE).filter(|&pid| pid <= LARGEST_PID).map(|pid| pid as Pid)
 }
 
+// Not inlined, so that its buffers cost the init no stack page.
+#[inline(never)]
 pub fn probe(texts: &[CString]) -> Result<(), String> {
     check(texts).map_err(|reason| format!("probe failed: {reason}"))
 }
@@ -92,14 +94,14 @@ fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
         // As after --bypass.
         return Ok(init.clone());
     }
-    let children = processes::living(proc, &mut |_| {}).unwrap_or_default().into_iter();
+    let children = processes::living(proc).unwrap_or_default().into_iter();
     let oldest = children.filter(|child| child.parent == init.pid).min_by_key(Process::birth);
     oldest.ok_or_else(runs_none)
 }
 
 fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> bool {
     let mut pids = Vec::new();
-    let _ = proc.for_each_pid(&mut |pid| {
+    let _ = proc.for_each_pid(0, &mut |pid| {
         pids.push(pid);
         Ok(())
     });

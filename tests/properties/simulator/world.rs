@@ -181,7 +181,7 @@ impl supervise::Kernel for World<'_> {
             && self.kernel.living().map(|(id, _)| id).eq([JOBINIT, COMMAND])
     }
 
-    fn scan(&mut self, _: &Timeline, may_freeze: bool) -> (Option<Table>, bool) {
+    fn scan(&mut self, _: &Timeline, _: Option<&Table>, may_freeze: bool) -> (Option<Table>, bool) {
         self.watched.clear();
         self.kernel.now += SHORTEST_TURN;
         let can_see = match self.scenario.sight {
