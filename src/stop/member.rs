@@ -97,8 +97,14 @@ pub struct Member {
 impl Member {
     /// For a process that was signalled with no scan.
     pub fn told_unseen(&Process { pid, started, session, .. }: &Process) -> Self {
-        let reason = "had the command's signal";
-        Self { pid, started, session, reason, progress: Progress::Told, ..Self::default() }
+        Self {
+            pid,
+            started,
+            session,
+            logged: Some(Role::Job),
+            progress: Progress::Told,
+            ..Self::default()
+        }
     }
 
     pub fn is_told(&self) -> bool {

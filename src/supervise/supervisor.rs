@@ -145,6 +145,10 @@ impl Supervisor<'_> {
             && !matches!(self.stop.round.step, Step::WaitingForShells | Step::Freezing);
         let mut is_watching = true;
         if !is_late && self.stop.could_tell_lone_command() && self.kernel.is_command_alone() {
+            event!(
+                "the command (pid {}) has the role job: it is alone",
+                self.stop.timeline.rules.command
+            );
             self.stop
                 .tell_lone_command(&mut |target, signal| self.kernel.send(target, signal, None));
             self.pace.last_signal = began;

@@ -4,10 +4,8 @@
 //! memory layout, which puts its code in the lower half, and the command goes back to the usual one.
 
 use std::ffi::c_long;
-use std::fs::File;
 use std::mem::{offset_of, zeroed};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::FileExt;
 use std::sync::OnceLock;
 use std::{panic, thread};
 
@@ -16,7 +14,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::unistd::Pid;
 
 use crate::harness::{Spec, eventually};
-use crate::job::{is_jobinit, proc_file};
+use crate::job::is_jobinit;
 
 /// Add no flags after this.
 pub fn interceptable(spec: Spec) -> Spec {
@@ -44,7 +42,6 @@ pub fn intercept<T: Send>(
             let (caller, number) = (Pid::from_raw(call.pid as i32), c_long::from(call.data.nr));
             if init.is_none() && is_jobinit(caller) {
                 init = Some(caller);
-                hide_fast_clock(caller);
             }
             let is_init = init == Some(caller);
             answer(listener, &call, if is_init && has_started { judge(number) } else { Ok(()) });
@@ -52,19 +49,6 @@ pub fn intercept<T: Send>(
         }
         filtered.join().unwrap_or_else(|failure| panic::resume_unwind(failure))
     })
-}
-
-/// Misspells `clock_gettime` in the process's own copy of the vDSO, so that reading the clock is a
-/// system call, as on machines with no fast clock. Some kernels forbid the write.
-fn hide_fast_clock(pid: Pid) -> Option<()> {
-    let maps = proc_file(pid, "maps");
-    let (start, _) = maps.lines().find(|line| line.ends_with("[vdso]"))?.split_once('-')?;
-    let start = u64::from_str_radix(start, 16).ok()?;
-    let memory = File::options().read(true).write(true).open(format!("/proc/{pid}/mem")).ok()?;
-    let (mut page, name) = ([0; 4096], b"_clock_gettime\0");
-    memory.read_exact_at(&mut page, start).ok()?;
-    let at = page.windows(name.len()).position(|window| window == name)?;
-    memory.write_all_at(b"?", start + at as u64 + 1).ok()
 }
 
 fn filter_this_thread() -> OwnedFd {

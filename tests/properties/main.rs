@@ -1,4 +1,4 @@
-//! jobinit's loop on simulated process trees. `simulator/promises.rs` has the properties.
+//! jobinit's loop on simulated process trees. `simulator/promises` has the properties.
 //!
 //! `SEEDS=7..8 cargo test --test properties` replays one seed; a wider range searches further.
 
