@@ -92,9 +92,8 @@ impl Assessment<'_> {
             && !process.writes_to(process.stdin);
         // A tee that is spared for its name alone may carry data, so what it feeds is not spared.
         let serves_relay = parent.is_some_and(|(relay, member)| {
-            member.role == Role::Relay
-                && !process.writes_to(relay.stdin)
-                && (relay.stdin.is_in(&self.found.logs) || relay.input == Input::Ended)
+            let may_carry_data = relay.is_named("tee") && !relay.stdin.is_in(&self.found.logs);
+            member.role == Role::Relay && !may_carry_data && !process.writes_to(relay.stdin)
         });
         // After a stop signal this would be `echo yes | terraform`, which must not wait.
         let is_finishing =

@@ -13,7 +13,7 @@ fn a_clean_up_can_print_through_any_log_relay() {
         "bash job 2>&1 | cat | { note relay ready; exec cat; } >log",
         "bash job 2>&1 | { note relay ready; exec setsid cat; } >log",
         "bash job 2>&1 | { note relay ready; cat >log; :; }",
-        "bash job 2>&1 | tee >(note relay ready; while read -r line; do /bin/echo $line; done >log)",
+        "bash job 2>&1 | tee >(note relay ready; while read -r line; do sh -c 'sleep 0.1; echo $0' $line; done >log)",
         "mkfifo fifo; { note relay ready; exec cat; } <fifo >log & bash job >fifo 2>&1",
         "exec > >(note relay ready; exec cat >log) 2>&1; . job",
     ];
