@@ -164,7 +164,9 @@ impl Members<'_> {
                 member.may_fork_unseen = self.table.shows_masks()
                     && !process.caught.contains(signal)
                     && !process.ignored.contains(signal)
-                    && (is_forking || (is_unfrozen && is_restless(entry)));
+                    && (is_forking
+                        || (is_unfrozen
+                            && (is_restless(entry) || entry.children != Children::None)));
                 // `cmd & trap 'kill $!' TERM`: while cmd is frozen, its two signals merge.
                 let has_trap = process.is_shell && process.caught.contains(signal);
                 if has_trap && entry.children == Children::InItsGroup && is_anchored {

@@ -198,6 +198,15 @@ fn a_child_is_managed_after_the_pids_have_wrapped_around() {
 }
 
 #[test]
+fn a_child_that_an_unfrozen_exec_forks_after_the_scan_is_no_clean_up() {
+    let in_exec = |pid, parent| Process { parent, session: 20, ..process(pid, 20) };
+    let mut case = Case::new(|_| {});
+    let sent = case.after(Event::CommandEnded).scan(&[in_exec(20, 0), in_exec(21, 20)]);
+    assert_eq!(sent, [(One(20), TERM)]);
+    assert_eq!(case.scan(&[in_exec(21, 1), in_exec(22, 1)]), [(Group(20), TERM)]);
+}
+
+#[test]
 fn a_failed_scan_does_not_signal_a_reader_again() {
     let mut case = Case::new(|_| {});
     let table =
