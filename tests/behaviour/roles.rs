@@ -143,14 +143,14 @@ fn a_daemon_is_told_before_the_deadline_if_the_job_does_not_end() {
 #[test]
 fn a_gitlab_job_gets_no_second_stop_signal() {
     let mut pod = jobinit("-v --grace 10m").start_idle_shell();
-    pod.attach_job("$W watch job USR1");
+    pod.attach_job("$W watch job URG");
     pod.wait_for("job ready");
     pod.signal("TERM");
     pod.wait_for("job TERM");
     pod.signal("TERM");
     pod.wait_until("its arrival", |so_far| so_far.stderr.matches("received SIGTERM").count() == 2);
-    pod.exec_and_wait("trap '' TERM; kill -USR1 $(grep -lx workload /proc/*/comm | tr -dc 0-9)");
-    pod.finish().saw_besides_cont("job", &["TERM", "USR1", "done"]);
+    pod.signal("URG");
+    pod.finish().saw_besides_cont("job", &["TERM", "URG", "done"]);
 }
 
 #[test]
