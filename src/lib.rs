@@ -44,7 +44,7 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
 
     let arguments: Vec<_> = arguments.collect();
     let name = Name::of(arguments.first().map_or(b"", |word| word.to_bytes()));
-    let (scope, cgroup) = processes::find_scope();
+    let scope = Scope::find();
     let variable = |key: &str| std::env::var_os(key).map(|value| value.as_bytes().to_vec());
     let request = settings::read(name, &arguments, &variable, scope != Scope::Descendants);
 
@@ -53,7 +53,7 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
             launch::in_place(&settings, &command, inherited_mask)
         }
         Ok(Request::Run(settings, command)) => {
-            supervise::run(&settings, &command, inherited_mask, scope, &cgroup)
+            supervise::run(&settings, &command, inherited_mask, scope)
         }
         Ok(Request::Pause(settings)) => {
             probe::publish_command(probe::NO_COMMAND);

@@ -53,7 +53,7 @@ fn stat_reads_back(name: &[u8], (ids, started, masks, [state, threads, terminal]
         assert_eq!([process.pid, process.parent, process.group, process.session], ids);
         assert_eq!([process.blocked.0, process.ignored.0, process.caught.0], masks);
         assert_eq!((process.started, process.has_terminal), (started, terminal != 0));
-        assert_eq!(process.name.as_bytes(), &name[..name.len().min(16)]);
+        assert_eq!(process.name(), &name[..name.len().min(16)]);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The formats of `/proc`.
 
-use super::{Process, ProcessName, State, Stream, is_shell};
+use super::{Process, State, Stream, is_shell};
 use crate::sys::{Pid, SignalSet};
 use crate::text::number;
 
@@ -35,7 +35,7 @@ pub fn stat(line: &[u8]) -> Option<Process> {
         session: number(field(6))?,
         started: number(field(22))?,
         state,
-        name: ProcessName::new(name),
+        comm: std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)),
         is_shell: is_shell(name),
         has_terminal: field(7) != b"0",
         blocked: SignalSet(number(field(32))?),

@@ -1,4 +1,4 @@
-//! Reads `/proc`. Only `cgroup` allocates.
+//! Reads `/proc`.
 
 use std::os::fd::{AsFd, OwnedFd, RawFd};
 
@@ -6,58 +6,81 @@ use nix::errno::Errno;
 use nix::fcntl::{OFlag, open, openat};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{Mode, fstat};
-use nix::unistd::read;
+use nix::unistd::{Whence, lseek, read};
 
-use super::{Input, Process, Stream, is_shell, parse};
-use crate::sys::{self, Pid};
+use super::{CROWD, Process, State, Stream, is_shell, parse};
+use crate::sys::{Pid, files, process::own_pid};
 use crate::text::{Text, file_name, number};
 
 const READ_ONLY: OFlag = OFlag::O_RDONLY.union(OFlag::O_CLOEXEC);
 /// Where the processes begin in a listing of `/proc`, after its other files.
 const FIRST_PROCESS_ENTRY: libc::off_t = 256;
+/// A process that forks and ends between the listing and its turn would hide its child, so the
+/// listing is repeated. A job that forks all the time must not keep that going.
+const MOST_LISTINGS: usize = 3;
 const CGROUP_FILE_SIZE: usize = 4096;
 
-type Path = Text<32>;
+type Visit<'a, T> = &'a mut dyn FnMut(Pid) -> Result<T, Errno>;
 
 pub struct Proc(OwnedFd);
 
 impl Proc {
     /// Fails if `/proc` is missing or belongs to another PID namespace.
     pub fn open() -> Result<Self, Errno> {
-        let proc = Self::open_any()?;
-        let status = openat(&proc.0, c"self/status", READ_ONLY, Mode::empty())?;
-        let mut buffer = [0; 2048];
-        let length = read(status, &mut buffer)?;
-        let is_ours =
-            parse::is_own_status(buffer.get(..length).unwrap_or_default(), sys::process::own_pid());
-        is_ours.then_some(proc).ok_or(Errno::EXDEV)
+        let (proc, status) = (open(c"/proc", READ_ONLY, Mode::empty())?, &mut [0; 2048]);
+        let length = read(openat(&proc, c"self/status", READ_ONLY, Mode::empty())?, status)?;
+        let is_ours = parse::is_own_status(status.get(..length).unwrap_or_default(), own_pid());
+        is_ours.then_some(Self(proc)).ok_or(Errno::EXDEV)
     }
 
-    pub fn open_any() -> Result<Self, Errno> {
-        open(c"/proc", READ_ONLY, Mode::empty()).map(Self)
+    /// Whether `pid` is the only process of the namespace besides jobinit. It reads no process.
+    pub fn is_alone_with(pid: Pid) -> bool {
+        let mut is_listed = false;
+        let only_ours = &mut |listed| {
+            is_listed |= listed == pid;
+            (listed == pid || listed == own_pid()).then_some(()).ok_or(Errno::EEXIST)
+        };
+        let proc = open(c"/proc", READ_ONLY, Mode::empty()).map(Self);
+        proc.and_then(|proc| proc.for_each_pid(0, only_ours)).is_ok() && is_listed
     }
 
     /// It may also visit a PID or two below `first`.
-    pub fn for_each_pid(
-        &self,
-        first: Pid,
-        visit: &mut dyn FnMut(Pid) -> Result<(), Errno>,
-    ) -> Result<(), Errno> {
-        nix::unistd::lseek(
-            &self.0,
-            FIRST_PROCESS_ENTRY + libc::off_t::from(first),
-            nix::unistd::Whence::SeekSet,
-        )?;
-        sys::files::list(self.0.as_fd(), &mut |name| number(name).map_or(Ok(()), &mut *visit))
+    pub fn for_each_pid(&self, first: Pid, visit: Visit<()>) -> Result<(), Errno> {
+        lseek(&self.0, FIRST_PROCESS_ENTRY + libc::off_t::from(first), Whence::SeekSet)?;
+        files::list(self.0.as_fd(), &mut |name| number(name).map_or(Ok(()), &mut *visit))
+    }
+
+    /// Every process that has not ended, in the order of their PIDs.
+    pub fn list(&self, read: Visit<Option<Process>>) -> Result<Vec<Process>, Errno> {
+        let mut processes = Vec::<Process>::new();
+        for _ in 0..MOST_LISTINGS {
+            let known = processes.len();
+            // Of a crowd only the end is listed again, which is where new PIDs are until they wrap.
+            let first = processes.last().filter(|_| known > CROWD).map_or(0, |last| last.pid);
+            self.for_each_pid(first, &mut |pid| {
+                if let Err(at) = processes.binary_search_by_key(&pid, |process| process.pid) {
+                    processes.try_reserve(1).map_err(|_| Errno::ENOMEM)?;
+                    let gone = Process { pid, state: State::Ended, ..Process::default() };
+                    processes.insert(at, read(pid)?.unwrap_or(gone));
+                }
+                Ok(())
+            })?;
+            if processes.len() == known {
+                break;
+            }
+        }
+        processes.retain(|process| process.state != State::Ended);
+        Ok(processes)
+    }
+
+    pub fn oldest(&self, is_wanted: &dyn Fn(&Process) -> bool) -> Option<Process> {
+        let processes = self.list(&mut |pid| self.process(pid)).ok()?;
+        processes.into_iter().filter(is_wanted).min_by_key(|it| it.started)
     }
 
     pub fn open_file(&self, pid: Pid, file: &str) -> Result<OwnedFd, Errno> {
-        openat(
-            &self.0,
-            Path::of(format_args!("{pid}/{file}\0")).as_c_str(),
-            READ_ONLY,
-            Mode::empty(),
-        )
+        let path = Text::<32>::of(format_args!("{pid}/{file}\0"));
+        openat(&self.0, path.as_c_str(), READ_ONLY, Mode::empty())
     }
 
     /// As much of a file as fits `buffer`.
@@ -69,9 +92,8 @@ impl Proc {
     /// `None` if it is gone or hidden.
     pub fn process(&self, pid: Pid) -> Result<Option<Process>, Errno> {
         match self.read(pid, "stat", &mut [0; 1024]) {
-            Ok(line) => Ok(parse::stat(line)),
             Err(Errno::ENOENT | Errno::ESRCH | Errno::EACCES | Errno::EPERM) => Ok(None),
-            Err(error) => Err(error),
+            line => line.map(parse::stat),
         }
     }
 
@@ -83,11 +105,22 @@ impl Proc {
         self.read(pid, "cgroup", &mut [0; CGROUP_FILE_SIZE]).ok().map(<[u8]>::to_vec)
     }
 
+    /// A script that was run by its `#!` line has its own name, not its shell's. The command line is
+    /// the last resort, since reading it waits for a process whose memory hangs.
+    pub fn runs_shell(&self, pid: Pid) -> bool {
+        let (path, buffer) = (Text::<32>::of(format_args!("{pid}/exe\0")), &mut [0; 256]);
+        let program = match files::read_link(self.0.as_fd(), path.as_c_str(), buffer) {
+            Ok(program) if !program.ends_with(b"/busybox") => program,
+            _ => self.read(pid, "cmdline", buffer).unwrap_or_default(),
+        };
+        is_shell(file_name(program.split(|&byte| byte == 0).next().unwrap_or_default()))
+    }
+
     pub fn stream(&self, pid: Pid, descriptor: RawFd) -> Stream {
         let path = descriptor_path(pid, descriptor);
-        match sys::files::read_link(self.0.as_fd(), path.as_c_str(), &mut [0; 32]) {
+        match files::read_link(self.0.as_fd(), path.as_c_str(), &mut [0; 32]) {
             Ok(link) => parse::stream(link).unwrap_or_else(|| {
-                let inode = sys::files::fifo_inode(self.0.as_fd(), path.as_c_str());
+                let inode = files::fifo_inode(self.0.as_fd(), path.as_c_str());
                 inode.map_or(Stream::Other, |inode| Stream::Pipe(inode as i64 | i64::MIN))
             }),
             Err(Errno::ENOENT | Errno::ESRCH) => Stream::Other,
@@ -95,29 +128,13 @@ impl Proc {
         }
     }
 
-    /// A script that was run by its `#!` line has its own name, not its shell's. The command line is
-    /// the last resort, since reading it waits for a process whose memory hangs.
-    pub fn runs_shell(&self, pid: Pid) -> bool {
-        let (path, buffer) = (Path::of(format_args!("{pid}/exe\0")), &mut [0; 256]);
-        let program = match sys::files::read_link(self.0.as_fd(), path.as_c_str(), buffer) {
-            Ok(program) if !program.ends_with(b"/busybox") => program,
-            _ => self.read(pid, "cmdline", buffer).unwrap_or_default(),
-        };
-        is_shell(file_name(program.split(|&byte| byte == 0).next().unwrap_or_default()))
-    }
-
-    /// A parent's descriptor for `stream`, if it is among the first few hundred.
-    pub fn find_descriptor(&self, pid: Pid, stream: Stream) -> Option<RawFd> {
-        (3..256).find(|&descriptor| self.stream(pid, descriptor) == stream)
-    }
-
-    pub fn is_same_file(&self, pid: Pid, descriptor: RawFd, other: RawFd) -> bool {
-        let [first, second] = [descriptor, other].map(|descriptor| {
+    pub fn is_copy_of_stderr(&self, pid: Pid, descriptor: RawFd) -> bool {
+        let [copy, stderr] = [descriptor, 2].map(|descriptor| {
             let (path, mut link) = (descriptor_path(pid, descriptor), [0; 32]);
-            sys::files::read_link(self.0.as_fd(), path.as_c_str(), &mut link).ok()?;
+            files::read_link(self.0.as_fd(), path.as_c_str(), &mut link).ok()?;
             Some(link)
         });
-        first.is_some() && first == second
+        copy.is_some() && copy == stderr
     }
 
     /// Opens an end of the pipe at a process's descriptor, unless something else is there by now.
@@ -128,16 +145,13 @@ impl Proc {
         (fstat(&file).ok()?.st_mode & libc::S_IFMT == libc::S_IFIFO).then_some(file)
     }
 
-    pub fn input(&self, reader: Pid) -> Input {
-        let Some(pipe) = self.open_pipe(reader, 0, OFlag::O_RDONLY) else { return Input::Unknown };
-        match poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::empty())], PollTimeout::ZERO) {
-            Ok(0) => Input::Open,
-            Ok(_) => Input::Ended,
-            Err(_) => Input::Unknown,
-        }
+    pub fn input_is_open(&self, reader: Pid) -> Option<bool> {
+        let pipe = self.open_pipe(reader, 0, OFlag::O_RDONLY)?;
+        let hang_up = PollFd::new(pipe.as_fd(), PollFlags::empty());
+        Some(poll(&mut [hang_up], PollTimeout::ZERO).ok()? == 0)
     }
 }
 
-fn descriptor_path(pid: Pid, descriptor: RawFd) -> Path {
-    Path::of(format_args!("{pid}/fd/{descriptor}\0"))
+fn descriptor_path(pid: Pid, descriptor: RawFd) -> Text<32> {
+    Text::of(format_args!("{pid}/fd/{descriptor}\0"))
 }

@@ -77,7 +77,7 @@ impl Report {
         status: Option<Status>,
         now: Duration,
     ) {
-        let processes = table.map_or(&[][..], Table::all);
+        let processes = table.map_or(&[][..], |table| &table.processes);
         self.most_processes =
             self.most_processes.max(processes.len()).max(stop.command_lives.into());
         match (stop.phase, &mut self.kill) {
@@ -223,7 +223,7 @@ fn names(table: Option<&Table>, stop: &Timeline, wanted: &dyn Fn(&Process) -> bo
         return Names::of(format_args!("what was left (/proc cannot be read for names)"));
     };
     let command = stop.rules.command;
-    let others = table.all().iter().filter(|process| process.pid != command);
+    let others = table.processes.iter().filter(|process| process.pid != command);
     let mut processes =
         table.get(command).into_iter().chain(others).filter(|process| wanted(process));
     let mut text = Names::new();
@@ -234,8 +234,7 @@ fn names(table: Option<&Table>, stop: &Timeline, wanted: &dyn Fn(&Process) -> bo
             _ if process.ignored.contains(Signal::TERM) => ", ignores SIGTERM",
             _ => "",
         };
-        let (separator, name) =
-            (if index == 0 { "" } else { ", " }, Escaped(process.name.as_bytes()));
+        let (separator, name) = (if index == 0 { "" } else { ", " }, Escaped(process.name()));
         text.add(format_args!("{separator}{name} (pid {}{remark})", process.pid));
     }
     if let more @ 1.. = processes.count() {

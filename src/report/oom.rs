@@ -74,7 +74,7 @@ impl OomKills {
         let figure = |file: &str, label: &str| {
             let path = Text::<512>::of(format_args!("{}{cgroup}/{file}\0", version.mount));
             let mut buffer = [0; 256];
-            let text = read_text(CStr::from_bytes_with_nul(path.as_bytes()).ok()?, &mut buffer)?;
+            let text = read_text(path.as_c_str(), &mut buffer)?;
             number::<u64>(text.split('\n').find_map(|line| line.strip_prefix(label))?.as_bytes())
         };
         let count = figure(version.kills_file, "oom_kill ")?;

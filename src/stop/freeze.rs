@@ -1,102 +1,108 @@
-//! Who must be frozen before a signal is sent, and in what order.
+//! Who is frozen before a signal is sent, and in what order.
 
-use super::member::{Freeze, Member, Progress, Role};
-use super::members::Members;
-use crate::processes::{Children, Entry, Process, State};
+use super::assess::Findings;
+use super::{Member, Progress, Role, Step, Stop};
+use crate::processes::State;
 use crate::set::Set;
+use crate::sys::{Signal, Target};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    No,
-    Now,
-    /// Once its parent, which would see it stop, has come to rest.
-    Later,
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Freeze {
+    #[default]
+    Free,
     /// `nsenter` suspends itself with its child and then never reaps it, which hangs the container.
     /// So an exec'd process that is asleep is not frozen, and nor are the jobs that it would see stop.
-    Never,
+    Exempt,
+    /// Once its parent, which would see it stop, has come to rest.
+    Later,
+    Now,
+    Frozen,
+    /// A frozen shell that is to run its trap before its children are continued.
+    GoesFirst,
+    /// That shell, continued.
+    InTrap,
 }
 
-impl Members<'_> {
-    /// A calm group that is due as a whole needs no freezing: its signal is atomic against `fork`.
-    pub fn needs(&self, has_frozen_everyone: bool) -> Vec<Need> {
-        if !self.table.shows_masks() {
-            return self.needs_under_gvisor();
-        }
-        let (split, mut delicate) = (self.split_groups(&|_, member| member.signal), Set::default());
-        for (entry, member) in self.all().filter(|(_, member)| member.signal.is_some()) {
-            if is_restless(entry) || member.is_fed || split.contains(entry.process.group) {
-                delicate.insert(entry.process.group);
+impl Findings {
+    /// Whether it may start a process that a signal to its group would miss.
+    pub fn is_restless(&self, it: &Member) -> bool {
+        it.is_shell || it.state != State::Sleeping || self.watchers.contains(it.pid)
+    }
+}
+
+impl Stop {
+    pub(super) fn choose_whom_to_freeze(&mut self) {
+        if self.init.is_under_gvisor() {
+            // It hangs up an orphaned group with a stopped member whenever any member is reaped. Only
+            // a session's first group is safe from that, frozen whole while its leader is yet to be told.
+            let is_safe = |it: &Member| it.pid == it.session && it.progress == Progress::Due;
+            let safe = self.members.set_of(|it| is_safe(it).then_some(it.group));
+            for it in self.members.list.iter_mut().filter(|it| it.freeze != Freeze::Frozen) {
+                it.freeze = if safe.contains(it.group) { Freeze::Now } else { Freeze::Exempt };
             }
+            return;
         }
-        let mut needs = vec![Need::No; self.list.len()];
+        // A calm group that is due as a whole needs no freezing: its signal is atomic against `fork`.
+        let (found, split) = (&self.found, self.split_groups(&|it| it.signal));
+        let is_delicate = |it: &Member| {
+            found.is_restless(it) || found.written.contains(it.stdin) || split.contains(it.group)
+        };
+        let mut delicate =
+            self.members.set_of(|it| (it.signal.is_some() && is_delicate(it)).then_some(it.group));
+
         // A parent in another group would see its child stop. Those two also keep the child's group
         // from being orphaned. So the parent comes to rest first, then the child, then that group.
-        let watcher =
-            |entry: Entry| self.parent_of(entry).filter(|(it, _)| it.group != entry.process.group);
-        let is_at_rest = |(it, member): (&Process, &Member)| {
-            member.freeze == Freeze::Frozen && it.state != State::Running
-        };
-        let (mut watchers, mut unsettled, mut unfrozen) = <(Set, Set, Set)>::default();
-        for ((entry @ Entry { process, .. }, member), need) in
-            self.all().rev().zip(needs.iter_mut().rev())
-        {
-            let is_link = watcher(entry).is_some();
+        let is_at_rest = |it: &Member| it.freeze == Freeze::Frozen && it.state != State::Running;
+        let (mut watchers, mut unsettled, mut exempt) = <(Set, Set, Set)>::default();
+        for it in self.members.list.iter_mut().rev() {
             // su suspends itself with its child, even in one group.
-            let is_involved = member.signal.is_some() || is_link || member.role == Role::Wrapper;
-            if has_frozen_everyone
-                || watchers.contains(process.pid)
-                || (is_involved && delicate.contains(process.group))
-            {
-                *need = Need::Now;
-                delicate.insert(process.group);
-                if is_link {
-                    watchers.insert(process.parent);
-                }
-                if is_link && !is_at_rest((process, member)) && process.group != process.session {
-                    unsettled.insert(process.group);
-                }
+            let is_involved = it.signal.is_some() || it.is_watched || it.role == Role::Wrapper;
+            let is_needed =
+                watchers.contains(it.pid) || (is_involved && delicate.contains(it.group));
+            if is_needed || self.has_frozen_everyone {
+                delicate.insert(it.group);
+                watchers.insert(it.is_watched.then_some(it.parent));
+                let is_anchor = it.is_watched && it.group != it.session;
+                unsettled.insert((is_anchor && !is_at_rest(it)).then_some(it.group));
+                it.freeze = it.freeze.max(Freeze::Now);
+            } else if it.freeze != Freeze::Frozen {
+                it.freeze = Freeze::Free;
             }
         }
-        for (entry @ Entry { process, .. }, member) in self.all() {
-            let parents_need = entry.parent.and_then(|at| needs.get(at)).copied();
-            if parents_need == Some(Need::Never) && watcher(entry).is_some() {
-                unfrozen.insert(process.group);
-            }
-            let must_wait =
-                watcher(entry).map_or(unsettled.contains(process.group), |it| !is_at_rest(it));
-            let Some(need) = needs.get_mut(entry.index) else { continue };
-            *need = match *need {
-                _ if member.freeze == Freeze::Frozen => *need,
-                _ if process.parent == 0
-                    && process.state == State::Sleeping
-                    && !has_frozen_everyone =>
-                {
-                    Need::Never
-                }
-                _ if unfrozen.contains(process.group) => Need::Never,
-                Need::Now if must_wait || parents_need == Some(Need::Later) => Need::Later,
-                need => need,
+        self.members.update(&mut |it, parent| {
+            let watcher = parent.filter(|_| it.is_watched);
+            exempt.insert(watcher.filter(|it| it.freeze == Freeze::Exempt).map(|_| it.group));
+            let is_execd_sleeper = it.parent == 0 && it.state == State::Sleeping;
+            let must_wait = watcher.map_or(unsettled.contains(it.group), |it| !is_at_rest(it))
+                || parent.is_some_and(|it| it.freeze == Freeze::Later);
+            it.freeze = match it.freeze {
+                Freeze::Frozen => Freeze::Frozen,
+                _ if is_execd_sleeper && !self.has_frozen_everyone => Freeze::Exempt,
+                _ if exempt.contains(it.group) => Freeze::Exempt,
+                Freeze::Now if must_wait => Freeze::Later,
+                freeze => freeze,
             };
-        }
-        needs
+        });
     }
 
-    /// gVisor hangs up an orphaned group with a stopped member whenever any member is reaped. Only a
-    /// session's first group is safe from that, frozen as a whole while its leader is yet to be told.
-    fn needs_under_gvisor(&self) -> Vec<Need> {
-        let mut safe = Set::default();
-        for (entry, member) in self.all().filter(|(it, _)| it.process.pid == it.process.session) {
-            if member.progress == Progress::Due {
-                safe.insert(entry.process.group);
-            }
+    /// Returns whether all that need it were at rest in this scan.
+    pub(super) fn freeze(&mut self) -> bool {
+        let (start, mut is_at_rest) = (self.plan.len(), true);
+        self.address(&|it| (it.freeze == Freeze::Now).then_some(Signal::STOP));
+        self.frozen.extend(self.plan.iter().skip(start).map(|&(target, _)| target));
+        for it in self.members.list.iter_mut().filter(|it| it.freeze >= Freeze::Later) {
+            is_at_rest &= it.freeze == Freeze::Frozen && it.state != State::Running;
+            it.freeze = if it.freeze == Freeze::Now { Freeze::Frozen } else { it.freeze };
         }
-        let need =
-            |it: Entry| if safe.contains(it.process.group) { Need::Now } else { Need::Never };
-        self.table.parents_first().map(need).collect()
+        is_at_rest
     }
-}
 
-/// Whether it may start a process that a signal to its group would miss.
-pub fn is_restless(Entry { process, children, .. }: Entry) -> bool {
-    process.is_shell || process.state != State::Sleeping || children == Children::Elsewhere
+    /// Ends the round. Children go first: a shell with job control must not find its job stopped,
+    /// and the kernel hangs up a newly orphaned group that has a stopped member.
+    pub(super) fn thaw(&mut self) {
+        let everyone = std::mem::take(&mut self.has_frozen_everyone).then_some(Target::Everyone);
+        self.plan.extend(self.frozen.drain(..).rev().chain(everyone).map(|it| (it, Signal::CONT)));
+        self.members.list.iter_mut().for_each(|it| it.freeze = Freeze::Free);
+        self.step = Step::Idle;
+    }
 }

@@ -1,12 +1,9 @@
 //! The ends of the job's pipes that jobinit keeps open, so that a stop breaks none.
 
-use std::os::fd::RawFd;
-use std::time::Duration;
+use std::{os::fd::RawFd, time::Duration};
 
-use super::member::{Progress, Role};
-use super::members::Members;
-use super::timeline::NEVER;
-use crate::processes::{Input, Stream};
+use super::{Member, NEVER, Progress, Role, Stop};
+use crate::processes::Stream;
 use crate::set::Set;
 use crate::sys::Pid;
 
@@ -15,87 +12,80 @@ const MOST_KEPT: usize = 128;
 /// A manager that outlives its signal by this long closes its child's input on purpose.
 const MANAGER_PATIENCE: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum End {
-    /// So that the writers get no SIGPIPE. Draining it is safe once no reader is left.
-    Read { may_drain: bool },
-    /// So that a reader that is yet to be told does not take a cut stream for a whole one.
-    Write { until: Duration },
-}
-
-#[derive(Clone, Copy, Debug)]
+/// A read end spares the writers SIGPIPE. A write end keeps a reader that is yet to be told from
+/// taking a cut stream for a whole one.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct KeptEnd {
     pub stream: Stream,
-    pub end: End,
-    /// Where the stream was found.
-    pub pid: Pid,
-    pub descriptor: RawFd,
+    /// The process and the descriptor at which the stream was found.
+    pub source: (Pid, RawFd),
+    /// `None` for a read end.
+    pub writes_until: Option<Duration>,
     /// A parent that reads it on a descriptor that no scan shows.
     pub reader: Option<Pid>,
+    /// It is a read end, and no other reader is left.
+    pub may_drain: bool,
 }
 
 impl KeptEnd {
-    pub fn is_write_end(&self) -> bool {
-        matches!(self.end, End::Write { .. })
-    }
-
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.stream == other.stream && self.is_write_end() == other.is_write_end()
+    pub fn id(&self) -> (Stream, bool) {
+        (self.stream, self.writes_until.is_some())
     }
 }
 
-/// Adds the ends that those who are about to be told call for, and brings the others up to date.
-pub fn update(kept: &mut Vec<KeptEnd>, members: &Members, now: Duration) {
-    let (mut read, mut awaited, mut runtimes) = <(Set, Set, Set)>::default();
-    let execs = members.table.all().iter().filter(|process| process.parent == 0);
-    for process in execs.chain([&members.table.init]) {
-        [process.stdout, process.stderr].iter().for_each(|output| output.add_to(&mut runtimes));
-    }
-    for (entry, member) in members.all() {
-        entry.process.stdin.add_to(&mut read);
-        if member.progress == Progress::Due || (member.role == Role::Managed && !member.is_told()) {
-            entry.process.stdin.add_to(&mut awaited);
-        }
-    }
-
-    for (entry, member) in members.all() {
-        let (process, is_due) = (entry.process, member.progress == Progress::Due);
-        if !is_due && member.lineage.manager != Some(Progress::Due) {
-            continue;
-        }
-        let mut keep = |stream, end, descriptor, reader| {
-            let new = KeptEnd { stream, end, pid: process.pid, descriptor, reader };
-            if kept.len() < MOST_KEPT && !kept.iter().any(|it| it.is_same(&new)) {
-                kept.push(new);
+impl Stop {
+    /// Adds the ends that those who are about to be told call for, and brings the others up to date.
+    pub(super) fn update_kept_ends(&mut self) {
+        let (members, now, kept) = (&self.members, self.timeline.now, &mut self.kept_ends);
+        let read = members.set_of(|it| it.stdin);
+        let execs = members.list.iter().map(|it| &it.process).filter(|it| it.parent == 0);
+        let runtimes: Set =
+            execs.chain([&self.init]).flat_map(|it| [it.stdout, it.stderr]).collect();
+        for it in &members.list {
+            let is_due = it.progress == Progress::Due;
+            let mut keep = |stream, descriptor, writes_until, reader| {
+                let new = KeptEnd {
+                    stream,
+                    source: (it.pid, descriptor),
+                    writes_until,
+                    reader,
+                    may_drain: false,
+                };
+                let is_next = is_due || it.manager == Some(Progress::Due);
+                if is_next && kept.len() < MOST_KEPT && !kept.iter().any(|it| it.id() == new.id()) {
+                    kept.push(new);
+                }
+            };
+            let is_fed = self.found.written.contains(it.stdin);
+            if is_fed || it.input_is_open == Some(true) {
+                keep(it.stdin, 0, None, None);
+                // A managed writer's stream ends by itself, or is cut along with its reader.
+                if self.found.cut.contains(it.stdin) {
+                    keep(it.stdin, 0, Some(NEVER), None);
+                } else if !is_due && !is_fed {
+                    keep(it.stdin, 0, Some(now.saturating_add(MANAGER_PATIENCE)), None);
+                }
             }
+            let Some(parent) = members.parent_of(it) else { continue };
+            for (descriptor, output) in [(1, it.stdout), (2, it.stderr)] {
+                let is_shared =
+                    parent.writes_to(output) || read.contains(output) || runtimes.contains(output);
+                if !is_shared && matches!(output, Stream::Pipe(_) | Stream::Socket(_)) {
+                    // A shell that lives may be waiting for the writer, and never reads slowly.
+                    keep(output, descriptor, None, (!parent.is_shell).then_some(parent.pid));
+                }
+            }
+        }
+        let is_next = |it: &Member| {
+            it.progress == Progress::Due
+                || (it.role == Role::Managed && it.progress < Progress::Told)
         };
-        if member.is_fed || process.input == Input::Open {
-            keep(process.stdin, End::Read { may_drain: false }, 0, None);
-            // A managed writer's stream ends by itself, or is cut along with its reader.
-            let until =
-                if member.input_is_cut { NEVER } else { now.saturating_add(MANAGER_PATIENCE) };
-            if member.input_is_cut || !(is_due || member.is_fed) {
-                keep(process.stdin, End::Write { until }, 0, None);
-            }
-        }
-        let Some((parent, _)) = members.parent_of(entry) else { continue };
-        for (descriptor, output) in [(1, process.stdout), (2, process.stderr)] {
-            let is_private =
-                !parent.writes_to(output) && !output.is_in(&read) && !output.is_in(&runtimes);
-            if is_private && matches!(output, Stream::Pipe(_) | Stream::Socket(_)) {
-                // A shell that lives may be waiting for the writer, and never reads slowly.
-                let reader = (!parent.is_shell).then_some(parent.pid);
-                keep(output, End::Read { may_drain: false }, descriptor, reader);
-            }
-        }
+        let awaited = members.set_of(|it| is_next(it).then_some(it.stdin));
+        kept.retain_mut(|end| {
+            let has_reader = read.contains(end.stream)
+                || end.reader.and_then(|it| members.place_of(it)).is_some();
+            end.may_drain = end.writes_until.is_none() && !has_reader;
+            end.writes_until.is_none_or(|until| now < until && awaited.contains(end.stream))
+        });
     }
-
-    kept.retain_mut(|KeptEnd { stream, end, reader, .. }| match end {
-        End::Write { until } => now < *until && stream.is_in(&awaited),
-        End::Read { may_drain } => {
-            *may_drain =
-                !stream.is_in(&read) && reader.is_none_or(|pid| members.table.get(pid).is_none());
-            true
-        }
-    });
 }

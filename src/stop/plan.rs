@@ -3,11 +3,8 @@
 
 use std::time::Duration;
 
-use super::freeze::{Need, is_restless};
-use super::member::{Freeze, Member, Progress, Role};
-use super::members::{Members, Send};
-use super::timeline::Timeline;
-use crate::processes::{Children, Entry, State};
+use super::{Freeze, Member, Progress, Role, Stop, Told};
+use crate::set::Set;
 use crate::sys::{Signal, Target};
 
 /// A shell with a trap starts the command that it is busy with before it runs the trap, and that
@@ -26,160 +23,129 @@ pub enum Step {
     Idle,
     WaitingForShells,
     Freezing,
+    RunningTraps,
     /// One scan can miss a trap that is between two commands, so it takes two quiet ones.
-    RunningTraps {
-        was_quiet: bool,
-    },
+    TrapsWereQuiet,
 }
 
-#[derive(Default)]
-pub struct Round {
-    pub step: Step,
-    pub began: Duration,
-    step_began: Duration,
-    /// In the order of their STOPs, which is parents first.
-    frozen: Vec<Target>,
-    /// The scan met a busy namespace, and sent STOP to all of it.
-    pub has_frozen_everyone: bool,
-}
-
-impl Round {
-    /// Takes the next step. Returns whether that was to tell those who are due.
-    pub fn advance(
-        &mut self,
-        members: &mut Members,
-        timeline: &Timeline,
-        now: Duration,
-        send: Send,
-    ) -> bool {
-        let is_within = |since, longest| now < timeline.patience(since, longest, 4);
-        if let Step::RunningTraps { was_quiet } = self.step {
-            let is_quiet = !members.all().any(|(entry, member)| {
-                (member.freeze == Freeze::InTrap || member.role == Role::CleanUp)
-                    && entry.process.state.is_busy()
-            });
-            self.step = Step::RunningTraps { was_quiet: is_quiet && !was_quiet };
-            if !is_within(self.step_began, TRAP_PATIENCE)
-                || (is_quiet && was_quiet && !members.start_traps(send))
-            {
-                self.finish(members.list, send);
-            }
-            return false;
-        }
-        if !members.list.iter().any(|it| it.progress == Progress::Due || it.signal.is_some()) {
-            self.finish(members.list, send);
-            return false;
-        }
-
+impl Stop {
+    /// Takes the next step towards telling those who are due.
+    pub(super) fn advance(&mut self) {
+        let now = self.timeline.now;
         if self.step == Step::Idle {
-            (self.began, self.step_began) = (now, now);
+            (self.round_began, self.step_began) = (now, now);
         }
         let is_frozen = self.step == Step::Freezing || self.has_frozen_everyone;
-        let is_substituting =
-            is_within(self.began, SUBSTITUTION_PATIENCE) && members.has_substitution();
-        if is_substituting {
-            // A shell's time to start its command counts from the end of the substitution.
-            self.step_began = now;
-        }
-        if is_substituting
-            || (is_within(self.step_began, BUSY_SHELL_PATIENCE)
-                && !is_frozen
-                && members.has_busy_shell())
+        let is_busy_shell =
+            |it: &Member| it.progress == Progress::Due && it.is_shell && it.is_busy();
+        if !self.members.any(|it| it.progress == Progress::Due || it.signal.is_some()) {
+            self.timeline.repeat.take_if(|_| self.told > Told::Nobody);
+            return self.thaw();
+        } else if self.is_within(self.round_began, SUBSTITUTION_PATIENCE) && self.has_substitution()
         {
-            self.finish(members.list, send);
-            self.step = Step::WaitingForShells;
-            return false;
-        }
-        if self.step != Step::Freezing {
+            self.thaw();
+            // A shell's time to start its command counts from the end of the substitution.
+            return (self.step, self.step_began) = (Step::WaitingForShells, now);
+        } else if !is_frozen
+            && self.is_within(self.step_began, BUSY_SHELL_PATIENCE)
+            && self.members.any(is_busy_shell)
+        {
+            return self.step = Step::WaitingForShells;
+        } else if self.step != Step::Freezing {
             (self.step, self.step_began) = (Step::Freezing, now);
         }
-        let needs = members.needs(self.has_frozen_everyone);
-        if is_within(self.step_began, FREEZE_PATIENCE) && !self.freeze(members, &needs, send) {
-            return false;
-        }
-
-        members.tell(&needs, send);
-        (self.step, self.step_began) = (Step::RunningTraps { was_quiet: false }, now);
-        if !members.list.iter().any(|it| it.freeze == Freeze::InTrap) && !members.start_traps(send)
-        {
-            self.finish(members.list, send);
-        }
-        true
-    }
-
-    /// Continues the frozen, children first: a shell with job control must not find its job stopped,
-    /// and the kernel hangs up a newly orphaned group that has a stopped member.
-    pub fn finish(&mut self, members: &mut [Member], send: Send) {
-        while let Some(target) = self.frozen.pop() {
-            send(target, Signal::CONT);
-        }
-        if std::mem::take(&mut self.has_frozen_everyone) {
-            send(Target::Everyone, Signal::CONT);
-        }
-        members.iter_mut().for_each(|member| member.freeze = Freeze::Free);
-        self.step = Step::Idle;
-    }
-
-    /// Returns whether all that need it were at rest in this scan.
-    fn freeze(&mut self, members: &mut Members, needs: &[Need], send: Send) -> bool {
-        let stop = |entry: Entry, member: &Member| {
-            let is_next =
-                needs.get(entry.index) == Some(&Need::Now) && member.freeze == Freeze::Free;
-            is_next.then_some(Signal::STOP)
-        };
-        let already = self.frozen.len();
-        members.address(&stop, &|_| false, &mut |target, signal| {
-            self.frozen.push(target);
-            send(target, signal);
-        });
-        let mut is_at_rest = self.frozen.len() == already;
-        for ((entry, member), &need) in
-            members.table.parents_first().zip(&mut *members.list).zip(needs)
-        {
-            if need == Need::Now {
-                member.freeze = Freeze::Frozen;
+        self.choose_whom_to_freeze();
+        if !self.is_within(self.step_began, FREEZE_PATIENCE) || self.freeze() {
+            self.tell();
+            (self.step, self.step_began) = (Step::RunningTraps, now);
+            if !self.members.any(|it| it.freeze == Freeze::InTrap) {
+                self.start_traps();
             }
-            is_at_rest &=
-                need != Need::Later && (need != Need::Now || entry.process.state != State::Running);
         }
-        is_at_rest
     }
-}
 
-impl Members<'_> {
-    fn tell(&mut self, needs: &[Need], send: Send) {
-        for entry in self.table.parents_first() {
-            let (process, is_unfrozen) =
-                (entry.process, needs.get(entry.index) == Some(&Need::Never));
-            // Its own end must not orphan its group while the children are still stopped.
-            let is_anchored = process.group == process.session
-                || self.parent_of(entry).is_some_and(|(it, member)| {
-                    it.group == process.group && member.freeze != Freeze::Free
-                });
-            let Some(member) = self.list.get_mut(entry.index) else { continue };
-            if let Some(signal) = member.signal {
-                // Shells block the signal around a fork, and `posix_spawn` blocks all of them.
-                let is_forking = process.blocked.contains(signal)
-                    && (process.is_shell || process.blocked.contains(Signal::SEGV));
-                member.may_fork_unseen = self.table.shows_masks()
-                    && !process.caught.contains(signal)
-                    && !process.ignored.contains(signal)
-                    && (is_forking
-                        || (is_unfrozen
-                            && (is_restless(entry) || entry.children != Children::None)));
-                // `cmd & trap 'kill $!' TERM`: while cmd is frozen, its two signals merge.
-                let has_trap = process.is_shell && process.caught.contains(signal);
-                if has_trap && entry.children == Children::InItsGroup && is_anchored {
-                    let is_frozen = member.freeze == Freeze::Frozen;
-                    member.freeze = if is_frozen { Freeze::GoesFirst } else { Freeze::InTrap };
+    pub(super) fn wait_for_traps(&mut self) {
+        let is_in_trap = |it: &Member| it.freeze == Freeze::InTrap || it.role == Role::CleanUp;
+        let is_quiet = !self.members.any(|it| is_in_trap(it) && it.is_busy());
+        match std::mem::replace(&mut self.step, Step::RunningTraps) {
+            _ if !self.is_within(self.step_began, TRAP_PATIENCE) => self.thaw(),
+            Step::TrapsWereQuiet if is_quiet => self.start_traps(),
+            _ if is_quiet => self.step = Step::TrapsWereQuiet,
+            _ => {}
+        }
+    }
+
+    /// No step takes more than a quarter of the time left.
+    fn is_within(&self, since: Duration, longest: Duration) -> bool {
+        self.timeline.now < self.timeline.patience(since, longest, 4)
+    }
+
+    fn tell(&mut self) {
+        let (found, mut members) = (&self.found, std::mem::take(&mut self.members));
+        self.timeline.repeat.take_if(|_| self.told > Told::Nobody);
+        let (rules, mut told, mut sessions) = (&self.timeline.rules, self.told, Vec::new());
+        members.update(&mut |it, parent| {
+            if it.progress == Progress::Due {
+                let is_commands =
+                    rules.command == if rules.single_child { it.pid } else { it.group };
+                told = told.max(if is_commands { Told::Command } else { Told::Others });
+                it.progress = Progress::Told;
+            }
+            let Some(signal) = it.signal else { return };
+            sessions.extend((!it.is_shell || self.may_trap(it, signal)).then_some(it.session));
+            // Shells block the signal around a fork, and `posix_spawn` blocks all of them.
+            let is_forking =
+                it.blocked.contains(signal) && (it.is_shell || it.blocked.contains(Signal::SEGV));
+            let is_loose = it.freeze == Freeze::Exempt
+                && (found.is_restless(it) || found.parents.contains(it.pid));
+            let dies = !it.caught.contains(signal) && !it.ignored.contains(signal);
+            it.may_fork_unseen = dies && (is_forking || is_loose) && !self.init.is_under_gvisor();
+            // Such a child gets its signal later, so the group's must not reach it.
+            it.process.shares_group |= it.may_fork_unseen && it.freeze < Freeze::Frozen;
+
+            // `cmd & trap 'kill $!' TERM`: while cmd is frozen, its two signals merge. But the shell's
+            // own end must not orphan a group with stopped members.
+            let is_anchored = it.group == it.session
+                || parent.is_some_and(|up| up.group == it.group && up.freeze >= Freeze::Frozen);
+            let keeps_children = found.parents.contains(it.pid) && !found.watchers.contains(it.pid);
+            if it.is_shell && it.caught.contains(signal) && keeps_children && is_anchored {
+                it.freeze =
+                    if it.freeze == Freeze::Frozen { Freeze::GoesFirst } else { Freeze::InTrap };
+            }
+        });
+        (self.members, self.told) = (members, told);
+        self.clean_up_sessions.extend(sessions);
+        self.address(&|it| it.signal);
+    }
+
+    /// Plans each member's signal, through its group where that does the same. Readers of pipes go
+    /// before their writers, and otherwise parents before their children.
+    pub(super) fn address(&mut self, signal_of: &dyn Fn(&Member) -> Option<Signal>) {
+        let (split, mut served) = (self.split_groups(signal_of), Set::default());
+        for wants_readers in [true, false] {
+            for it in &self.members.list {
+                let Some(signal) = signal_of(it) else { continue };
+                if wants_readers
+                    != (self.found.written.contains(it.stdin) && signal != Signal::STOP)
+                {
+                } else if split.contains(it.group) {
+                    self.plan.push((Target::Process(it.pid), signal));
+                } else if served.insert(it.group) {
+                    self.plan.push((Target::Group(it.group), signal));
                 }
             }
-            if member.progress == Progress::Due {
-                member.progress = Progress::Told;
-            }
         }
-        // A child that was forked unseen gets its signal later, so the group's must not reach it.
-        let is_apart = |member: &Member| member.may_fork_unseen && member.freeze == Freeze::Free;
-        self.address(&|_, member| member.signal, &is_apart, send);
+    }
+
+    /// The groups that one signal cannot serve.
+    pub(super) fn split_groups(&self, signal_of: &dyn Fn(&Member) -> Option<Signal>) -> Set {
+        let (mut groups, mut pairs, mut split) = <(Set, Set, Set)>::default();
+        for it in &self.members.list {
+            let pair =
+                i64::from(it.group) << 8 | i64::from(signal_of(it).map_or(0, Signal::number));
+            let differs = pairs.insert(pair) != groups.insert(it.group);
+            split.insert((differs || it.shares_group).then_some(it.group));
+        }
+        split
     }
 }

@@ -1,78 +1,62 @@
 //! What shells need around their signal.
 
-use super::member::{Freeze, Member, Progress, Role};
-use super::members::{Members, Send};
-use crate::processes::{Entry, Process, State, Stream};
+use super::{Freeze, Member, Progress, Role, Stop};
+use crate::processes::{State, Stream};
 use crate::set::Set;
 use crate::sys::{Signal, Target};
 
-impl Members<'_> {
-    /// Whether it is a shell that is about to be signalled, and may have a trap for that.
-    fn may_trap(&self, (shell, member): (&Process, &Member)) -> bool {
-        !member.is_prompt && member.signal.is_some_and(|it| self.table.may_trap(shell, it))
-    }
-
-    pub fn has_busy_shell(&self) -> bool {
-        self.all().any(|(Entry { process, .. }, member)| {
-            member.progress == Progress::Due && process.is_shell && process.state.is_busy()
-        })
+impl Stop {
+    pub(super) fn may_trap(&self, it: &Member, signal: Signal) -> bool {
+        it.is_shell && (it.caught.contains(signal) || self.init.is_under_gvisor())
     }
 
     /// A shell reads a substitution from its youngest child, through a pipe that is nobody's stdin.
-    pub fn has_substitution(&self) -> bool {
-        let (mut inputs, mut parents) = <(Set, Set)>::default();
-        self.table.all().iter().for_each(|process| process.stdin.add_to(&mut inputs));
-        self.table.parents_first().rev().any(|entry| {
-            let output = entry.process.stdout;
-            self.parent_of(entry).is_some_and(|it| {
-                self.may_trap(it) && parents.insert(it.0.pid) && !it.0.writes_to(output)
-            }) && matches!(output, Stream::Pipe(0..))
-                && !output.is_in(&inputs)
-                && !self.table.init.writes_to(output)
+    pub(super) fn has_substitution(&self) -> bool {
+        let (inputs, mut seen) = (self.members.set_of(|it| it.stdin), Set::default());
+        self.members.list.iter().rev().any(|it| {
+            let Some(shell) = self.members.parent_of(it) else { return false };
+            let is_shared = inputs.contains(it.stdout)
+                || shell.writes_to(it.stdout)
+                || self.init.writes_to(it.stdout);
+            let traps = !shell.is_prompt && shell.signal.is_some_and(|it| self.may_trap(shell, it));
+            traps && seen.insert(shell.pid) && matches!(it.stdout, Stream::Pipe(0..)) && !is_shared
         })
     }
 
-    /// Continues the outermost shells that are to go first. Returns whether there were any.
-    pub fn start_traps(&mut self, send: Send) -> bool {
-        let mut has_started = false;
-        for entry in self.table.parents_first().rev() {
-            let is_inner =
-                self.parent_of(entry).is_some_and(|(_, it)| it.freeze == Freeze::GoesFirst);
-            let member = self.list.get_mut(entry.index).filter(|_| !is_inner);
-            if let Some(member) = member.filter(|it| it.freeze == Freeze::GoesFirst) {
-                (member.freeze, has_started) = (Freeze::InTrap, true);
-                send(Target::Process(member.pid), Signal::CONT);
+    /// Continues the outermost shells that are to go first. If none is left, the round is over.
+    pub(super) fn start_traps(&mut self) {
+        let waiting = self.members.set_of(|it| (it.freeze == Freeze::GoesFirst).then_some(it.pid));
+        for it in self.members.list.iter_mut().rev() {
+            if waiting.contains(it.pid) && !waiting.contains(it.parent_at.map(|_| it.parent)) {
+                it.freeze = Freeze::InTrap;
+                self.plan.push((Target::Process(it.pid), Signal::CONT));
             }
         }
-        has_started
+        if waiting.size() == 0 {
+            self.thaw();
+        }
     }
 
     /// Helps along those that cannot act on a signal.
-    pub fn nudge(&mut self, send: Send) {
-        let (mut has_jobs, mut has_children) = <(Set, Set)>::default();
-        for (entry, member) in self.all().filter(|(_, member)| member.role != Role::Relay) {
-            has_children.insert(entry.process.parent);
-            if member.role != Role::CleanUp {
-                has_jobs.insert(entry.process.parent);
-            }
-        }
-        for (entry, member) in self.table.parents_first().zip(&mut *self.list) {
-            let (pid, state) = (member.pid, entry.process.state);
+    pub(super) fn nudge(&mut self) {
+        let has_children = self.members.set_of(|it| (it.role != Role::Relay).then_some(it.parent));
+        let is_job = |it: &Member| it.role != Role::Relay && it.role != Role::CleanUp;
+        let has_jobs = self.members.set_of(|it| is_job(it).then_some(it.parent));
+        for it in &mut self.members.list {
             // su and sudo suspend themselves when a child stops, maybe after it was continued.
-            if state == State::Suspended
-                && !matches!(member.progress, Progress::OutOfReach | Progress::Due)
-            {
-                send(Target::Process(pid), Signal::CONT);
+            let is_reached = !matches!(it.progress, Progress::OutOfReach | Progress::Due);
+            if it.state == State::Suspended && is_reached {
+                self.plan.push((Target::Process(it.pid), Signal::CONT));
             }
             // A prompt ignores TERM. It can miss a HUP that comes just before it reads the terminal.
-            let is_idle = match member.progress {
-                Progress::Told => !has_jobs.contains(pid),
-                Progress::HungUp => !has_children.contains(pid) && state == State::Sleeping,
+            let is_idle = match it.progress {
+                Progress::Told => !has_jobs.contains(it.pid),
+                Progress::HungUp => !has_children.contains(it.pid) && it.state == State::Sleeping,
                 _ => false,
             };
-            if member.is_prompt && is_idle {
-                member.progress = Progress::HungUp;
-                send(Target::Process(pid), Signal::HUP);
+            if it.is_prompt && is_idle {
+                it.progress = Progress::HungUp;
+                self.plan.push((Target::Process(it.pid), Signal::HUP));
             }
         }
     }

@@ -20,7 +20,7 @@ const MARGIN_PER_PROCESS: Duration = Duration::from_micros(100);
 const LAST_CALL: Duration = Duration::from_secs(10);
 const DAEMONS_CALL: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
     pub command: Pid,
     pub scope: Scope,
@@ -53,11 +53,14 @@ pub enum Event {
     HookEnded,
     HoldPathGone,
     OtherProcessEnded,
+    /// A scan has met a busy namespace, and sent STOP to all of it.
+    FrozeEveryone,
     TimePassed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub enum Phase {
+    #[default]
     Running,
     Holding,
     /// The command lives, and the stop reaches its group.
@@ -78,83 +81,70 @@ pub struct Deadline {
     pub from_grace: bool,
 }
 
+#[derive(Default)]
 pub struct Timeline {
     pub rules: Rules,
+    /// As of the last event.
+    pub now: Duration,
     pub phase: Phase,
     phase_began: Duration,
     /// The first stop signal. It is forwarded only if the command outlived the hold.
-    request: Option<(Request, Duration)>,
+    pub request: Option<(Request, Duration)>,
     pub forwarded: Option<Request>,
     /// A further stop signal, yet to be forwarded.
     pub repeat: Option<Request>,
     pub command_lives: bool,
     pub waits_for_path: bool,
     pub waits_for_hook: bool,
-    everyone_since: Duration,
+    everyone_since: Option<Duration>,
     /// Since when only leftovers, and the relays that they hold open, have been left.
-    pub leftovers_since: Duration,
+    pub leftovers_since: Option<Duration>,
     /// How many may outlast their signal, if they are a crowd; else 0.
     pub crowd: u32,
 }
 
 impl Timeline {
     pub fn new(rules: Rules) -> Self {
-        Self {
-            phase: Phase::Running,
-            phase_began: Duration::ZERO,
-            request: None,
-            forwarded: None,
-            repeat: None,
-            command_lives: true,
-            waits_for_path: rules.has_hold_path,
-            waits_for_hook: rules.has_hook,
-            everyone_since: NEVER,
-            leftovers_since: NEVER,
-            crowd: 0,
-            rules,
-        }
+        let (waits_for_path, waits_for_hook) = (rules.has_hold_path, rules.has_hook);
+        Self { rules, command_lives: true, waits_for_path, waits_for_hook, ..Self::default() }
     }
 
     /// Every event in every phase.
     pub fn handle(&mut self, event: Event, now: Duration) {
         use Phase::{Command, Everyone, Holding, Running};
+        self.now = self.now.max(now);
         self.command_lives &= event != Event::CommandEnded;
         match (event, self.phase) {
             (Event::StopSignal(request), Running) => {
-                self.request = Some((request, now));
-                self.enter(Holding, now);
+                self.request = Some((request, self.now));
+                self.enter(Holding);
             }
-            (Event::StopSignal(_), Holding) => self.end_hold(now),
+            (Event::StopSignal(_), Holding) => self.end_hold(),
             (Event::StopSignal(request), Command | Everyone) => match self.request {
                 Some(_) => self.repeat = Some(request),
-                None => self.request = Some((request, now)),
+                None => self.request = Some((request, self.now)),
             },
             (Event::CommandEnded, Running) if self.rules.wait_for_all => {}
-            (Event::CommandEnded, Running | Holding | Command) => self.enter(Everyone, now),
-            (Event::NoChildrenLeft, Running | Holding) => self.enter(Everyone, now),
+            (Event::CommandEnded, Running | Holding | Command) => self.enter(Everyone),
+            (Event::NoChildrenLeft, Running | Holding) => self.enter(Everyone),
             (Event::HookEnded, _) => self.waits_for_hook = false,
             (Event::HoldPathGone, _) => self.waits_for_path = false,
             _ => {}
         }
-        if self.phase == Holding && now >= self.hold_ends() {
-            self.end_hold(now);
+        if self.phase == Holding && self.now >= self.hold_ends() {
+            self.end_hold();
         }
     }
 
-    pub fn enter(&mut self, phase: Phase, now: Duration) {
-        (self.phase, self.phase_began) = (phase, now);
-        if phase == Phase::Everyone {
-            self.everyone_since = now;
-        }
+    pub fn enter(&mut self, phase: Phase) {
+        (self.phase, self.phase_began) = (phase, self.now);
+        self.everyone_since =
+            self.everyone_since.or((phase == Phase::Everyone).then_some(self.now));
     }
 
-    fn end_hold(&mut self, now: Duration) {
+    fn end_hold(&mut self) {
         self.forwarded = self.request.map(|(request, _)| request);
-        self.enter(if self.command_lives { Phase::Command } else { Phase::Everyone }, now);
-    }
-
-    pub fn had_stop_signal(&self) -> bool {
-        self.request.is_some()
+        self.enter(if self.command_lives { Phase::Command } else { Phase::Everyone });
     }
 
     pub fn hold_ends(&self) -> Duration {
@@ -164,15 +154,16 @@ impl Timeline {
     }
 
     pub fn deadline(&self) -> Deadline {
-        let Rules { grace, linger, .. } = self.rules;
+        let Rules { grace, linger, wait_for_all, .. } = self.rules;
         let requested_at = self.request.filter(|_| grace != NEVER).map_or(NEVER, |(_, at)| at);
         let usable = grace.saturating_sub(self.margin());
         let by_grace = requested_at.saturating_add(usable);
         // Under a grace, the default linger binds only leftovers.
         let is_graced = linger.is_none() && requested_at != NEVER;
-        let linger_from = if is_graced { self.leftovers_since } else { self.everyone_since };
+        let leftovers_since = self.leftovers_since.filter(|_| !wait_for_all);
+        let linger_from = if is_graced { leftovers_since } else { self.everyone_since };
         let linger = linger.unwrap_or(DEFAULT_LINGER);
-        let by_linger = linger_from.saturating_add(linger);
+        let by_linger = linger_from.unwrap_or(NEVER).saturating_add(linger);
         let from_grace = by_grace <= by_linger;
         let allowed = if from_grace { usable } else { linger };
         Deadline { at: by_grace.min(by_linger), allowed, from_grace }

@@ -1,243 +1,168 @@
 //! The loop's `Kernel` on Linux.
 
-use std::cell::OnceCell;
 use std::ffi::CStr;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::wait::{WaitPidFlag, WaitStatus};
+use nix::unistd::{AccessFlags, access, close};
 
-use super::children::Children;
-use super::hold_path::HoldPath;
-use super::open_ends::OpenEnds;
-use super::supervisor::Kernel;
-use super::{forward, next_signal};
+use super::{Children, Kernel, OnEvent, open_ends::OpenEnd};
+use crate::launch;
 use crate::logging::{event, say};
-use crate::processes::{self, CROWD, Proc, Scan, Scope, State, Table};
-use crate::report::{Report, termination_log::TerminationLog};
+use crate::processes::{CROWD, Proc, Scan, State, Stream, Table};
+use crate::report::Report;
 use crate::settings::Settings;
-use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Stop, Timeline};
-use crate::sys::process::{Status, open_pidfd, own_pid};
-use crate::sys::signals::{self, Received};
+use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Progress, Request, Stop};
+use crate::sys::process::{open_pidfd, own_pid};
+use crate::sys::signals::{self, LONGEST_WAIT, Received};
 use crate::sys::{self, Pid, Signal, Target, strerror};
-use crate::{launch, text::joined};
+use crate::text::{Escaped, joined};
 
-/// So many running processes can starve jobinit under a CPU limit.
-const BUSY: usize = 16;
-/// `signals::wait` cuts a much longer wait short.
-const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// When one of these has ended, the next scan picks others.
 const MOST_WATCHED: usize = 64;
 
 pub struct Linux<'a> {
-    settings: &'a Settings,
-    children: Children<'a>,
-    report: Report,
-    scope: Scope,
-    cgroup: &'a [u8],
-    folder: &'a CStr,
-    hold_path: Option<HoldPath>,
-    /// As the last scan opened it.
-    proc: Result<Proc, Errno>,
+    pub settings: &'a Settings,
+    pub folder: &'a CStr,
+    pub children: Children,
+    pub report: Report,
+    /// If the clock is refused, timeouts keep the deadline coming.
+    pub now: Duration,
+    pub last_scan: Result<(Proc, Table), Errno>,
     /// A signalfd and then pidfds, or nothing.
-    watched: Vec<OwnedFd>,
-    open_ends: OpenEnds,
-    /// As of the last event or scan. If the clock is refused, timeouts keep the deadline coming.
-    now: Duration,
+    pub watched: Vec<OwnedFd>,
+    pub open_ends: Vec<OpenEnd>,
+    pub has_warned_of_hold_path: bool,
 }
 
-impl<'a> Linux<'a> {
-    pub fn new(
-        settings: &'a Settings,
-        children: Children<'a>,
-        scope: Scope,
-        cgroup: &'a [u8],
-        folder: &'a CStr,
-    ) -> Self {
-        let (now, log) = (sys::now(), TerminationLog::new(settings, folder));
-        Self {
-            settings,
-            children,
-            report: Report::new(log, matches!(scope, Scope::Namespace | Scope::Cgroup), now),
-            scope,
-            cgroup,
-            folder,
-            hold_path: settings.hold_while.as_ref().map(|path| HoldPath::new(joined(folder, path))),
-            proc: Err(Errno::UnknownErrno),
-            watched: Vec::new(),
-            open_ends: OpenEnds::default(),
-            now,
-        }
+impl Linux<'_> {
+    fn read_clock(&mut self) -> Duration {
+        self.now = self.now.max(sys::now());
+        self.now
     }
 
-    /// Makes the last report, and returns the command's exit status.
-    pub fn finish(&mut self) -> i32 {
-        let status = self.children.status.unwrap_or(Status::KILLED);
-        self.report.finish(status, self.now);
-        status.code()
+    fn reap(&mut self, on_event: OnEvent) {
+        self.children.reap(self.settings, &mut |event| on_event(event, self.now));
+        on_event(Event::TimePassed, self.now);
     }
 
-    /// Sleeps until a signal is pending or a watched process ends. Returns how many have.
-    #[inline(never)]
-    fn poll(&self, timeout: Option<Duration>) -> Result<usize, Errno> {
-        let first = self.watched.first().ok_or(Errno::EINVAL)?;
-        let mut all: [_; MOST_WATCHED + 1] = std::array::from_fn(|at| {
-            PollFd::new(self.watched.get(at).unwrap_or(first).as_fd(), PollFlags::POLLIN)
-        });
-        let used = all.get_mut(..self.watched.len()).unwrap_or_default();
-        ppoll(used, timeout.map(Into::into), None)?;
-        Ok(used.iter().skip(1).filter(|it| it.any() == Some(true)).count())
+    /// Sleeps until a signal is pending or a watched process ends. Returns whether one has.
+    fn poll(&self, timeout: Option<Duration>) -> Result<bool, Errno> {
+        let polled = self.watched.iter().map(|file| PollFd::new(file.as_fd(), PollFlags::POLLIN));
+        let mut polled = Vec::from_iter(polled);
+        ppoll(&mut polled, timeout.map(Into::into), None)?;
+        Ok(polled.iter().skip(1).any(|it| it.any() == Some(true)))
     }
 
-    fn as_request(&self, received: Received) -> Option<Request> {
-        let is_images = self.settings.takes_image_stop_signal
-            && Signal::OF_IMAGES.contains(received.signal)
-            && received.is_from_kill
-            && received.sender == Some(0);
-        let signal = self.settings.forwarded(received.signal)?;
-        (is_images || self.settings.is_stop_signal(received.signal))
-            .then_some(Request { signal, is_images })
-    }
-
-    /// After `exec > >(tee log); exec jobinit ...`, the tee waits for jobinit to close its output.
-    fn release_own_relays(&self, table: &Table) {
-        for (descriptor, output) in [(1, table.init.stdout), (2, table.init.stderr)] {
-            let is_read = matches!(output, processes::Stream::Pipe(_))
-                && table.all().iter().any(|it| it.stdin == output);
-            if is_read && !table.all().iter().any(|it| it.writes_to(output)) {
-                let _ = nix::unistd::close(descriptor);
+    fn take_signal(&mut self, received: Received, on_event: OnEvent) {
+        let (settings, Received { signal, sender, is_from_kill }) = (self.settings, received);
+        let is_from_runtime = settings.takes_image_stop_signal && is_from_kill && sender == Some(0);
+        let is_images = is_from_runtime && Signal::OF_IMAGES.contains(signal);
+        match settings.forwarded(signal).filter(|_| is_images || settings.is_stop_signal(signal)) {
+            Some(signal) => {
+                self.report.stop_begins(Some(received), self.now);
+                on_event(Event::StopSignal(Request { signal, is_images }), self.now);
             }
+            None => self.children.forward(settings, signal, !self.report.has_begun()),
         }
     }
 }
 
 impl Kernel for Linux<'_> {
-    fn now(&self) -> Duration {
-        self.now
-    }
-
-    fn wait(&mut self, until: Duration, on_event: &mut dyn FnMut(Event, Duration)) {
-        let until =
-            until.min(self.report.next_update).min(self.open_ends.next_check.unwrap_or(NEVER));
-        let mut timeout = (until != NEVER).then(|| {
-            self.now = sys::now().max(self.now);
-            until.saturating_sub(self.now).min(LONGEST_WAIT)
-        });
+    fn wait(&mut self, until: Duration, on_event: OnEvent) {
+        let checks = self.open_ends.iter().filter_map(OpenEnd::next_check);
+        let until = checks.fold(until.min(self.report.next_update), Duration::min);
+        let mut timeout =
+            (until != NEVER).then(|| until.saturating_sub(self.read_clock()).min(LONGEST_WAIT));
         let timed_out_at = self.now.saturating_add(timeout.unwrap_or_default());
-        let mut has_ended = false;
-        if !self.watched.is_empty() && !self.children.has_backlog {
-            let ended = self.poll(timeout);
-            if ended != Ok(0) {
-                self.watched.clear();
-            }
-            if let Ok(ended) = ended {
-                (timeout, has_ended) = (Some(Duration::ZERO), ended > 0);
-            }
+        let mut ended = Ok(false);
+        if !self.watched.is_empty() && !self.children.may_have_zombies {
+            ended = self.poll(timeout);
+            timeout = if ended.is_ok() { Some(Duration::ZERO) } else { timeout };
+            self.watched.retain(|_| ended == Ok(false));
         }
-
-        // A signal that is only forwarded costs no reading of the clock.
-        let (before, clock) = (self.now, OnceCell::new());
-        let now = || *clock.get_or_init(|| sys::now().max(before));
-        match next_signal(&mut self.children, timeout, &mut |event| on_event(event, now())) {
-            Ok(received) => match self.as_request(received) {
-                Some(request) => {
-                    self.report.stop_begins(Some(received), now());
-                    on_event(Event::StopSignal(request), now());
-                }
-                None if self.report.has_begun() => {
-                    forward(self.settings, &mut self.children, received.signal, false)
-                }
-                None => return forward(self.settings, &mut self.children, received.signal, true),
-            },
-            Err(Errno::EAGAIN) if !has_ended => self.now = timed_out_at,
+        let outcome = self.children.wait(timeout);
+        let now = self.read_clock();
+        match outcome {
+            Ok(received) => self.take_signal(received, on_event),
+            Err(Errno::EAGAIN) if ended != Ok(true) => self.now = now.max(timed_out_at),
             Err(_) => {}
         }
-        if has_ended {
-            on_event(Event::OtherProcessEnded, now());
+        if ended == Ok(true) {
+            on_event(Event::OtherProcessEnded, now);
         }
-        self.now = now().max(self.now);
-        self.open_ends.drain(self.now);
-    }
-
-    fn reap(&mut self, on_event: &mut dyn FnMut(Event, Duration)) {
-        self.now = sys::now().max(self.now);
-        self.children.reap(&mut |event| on_event(event, self.now));
-    }
-
-    fn has_company(&self, in_namespace: bool) -> bool {
-        self.children.any_left
-            || (in_namespace
-                && own_pid() == 1
-                && signals::send(Target::Everyone, None) != Err(Errno::ESRCH))
-    }
-
-    fn without_proc(&self) -> KnownWithoutProc {
-        let command = self.children.target();
-        KnownWithoutProc { command, command_is_suspended: self.children.is_suspended() }
-    }
-
-    fn is_command_alone(&self) -> bool {
-        processes::is_alone_with(self.children.command)
+        self.reap(on_event);
+        self.open_ends.iter_mut().for_each(|end| end.drain(self.now));
     }
 
     #[inline(never)]
-    fn scan(
-        &mut self,
-        timeline: &Timeline,
-        recent: Option<&Table>,
-        mut may_freeze: bool,
-    ) -> (Option<Table>, bool) {
+    fn scan(&mut self, scan: Scan, on_event: OnEvent) -> Option<&Table> {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
         self.watched.clear();
-        // A signal without regard to pipes is better than none before the KILL.
-        let hurry_at = timeline.patience(self.now, NEVER, 4);
-        let scan = Scan {
-            scope: self.scope,
-            cgroup: self.cgroup,
-            command: self.children.command,
-            hurry_at,
-            recent,
+        let last = std::mem::replace(&mut self.last_scan, Err(Errno::EBADF)).map(|it| it.1);
+        let freeze = &mut || {
+            self.children.send(Target::Everyone, Signal::STOP);
+            on_event(Event::FrozeEveryone, self.now);
         };
-        let last_error = std::mem::replace(&mut self.proc, Err(Errno::EBADF)).err();
-        let mut running = 0;
-        let outcome = Proc::open().and_then(|proc| {
-            let table = scan.run(&proc, &mut |process| {
-                // gVisor, which shows PID 1 no mask, may hang up a frozen group.
-                may_freeze &= process.pid != 1 || process.blocked.0 != 0;
-                running += usize::from(may_freeze && process.state == State::Running);
-                if running == BUSY && process.state == State::Running {
-                    self.children.send(Target::Everyone, Signal::STOP);
-                }
-            })?;
-            self.proc = Ok(proc);
-            Ok(table)
-        });
-        match &outcome {
-            Ok(table) if !timeline.command_lives => self.release_own_relays(table),
-            Ok(_) => {}
-            Err(error) => {
-                self.proc = Err(*error);
-                if last_error != Some(*error) {
-                    event!("cannot see the processes in /proc: {}", strerror(*error));
-                }
+        let read = |proc| scan.run(&proc, last.as_ref().ok(), freeze).map(|table| (proc, table));
+        self.last_scan = Proc::open().and_then(read);
+        (self.now, self.children.may_have_zombies) = (self.read_clock(), true);
+        self.reap(on_event);
+        match &self.last_scan {
+            Ok((_, table)) if self.children.status.is_some() => release_own_relays(table),
+            Ok((_, table)) if table.get(self.children.command).is_none() => {
+                self.last_scan = Err(Errno::ESRCH)
             }
+            &Err(error) if last.err() != Some(error) => {
+                event!("cannot see the processes in /proc: {}", strerror(error))
+            }
+            _ => {}
         }
-        (outcome.ok(), running >= BUSY)
+        self.last_scan.as_ref().ok().map(|(_, table)| table)
     }
 
-    fn send(&mut self, target: Target, signal: Signal, table: Option<&Table>) {
+    fn has_company(&self, in_namespace: bool) -> bool {
+        let has_others = || signals::send(Target::Everyone, None) != Err(Errno::ESRCH);
+        !self.children.are_gone || (in_namespace && own_pid() == 1 && has_others())
+    }
+
+    fn is_command_alone(&self) -> bool {
+        Proc::is_alone_with(self.children.command)
+    }
+
+    fn without_proc(&self) -> KnownWithoutProc {
+        let change = self.children.peek(self.settings, WaitPidFlag::WSTOPPED);
+        let command_is_suspended = matches!(change, Ok(WaitStatus::Stopped(..)));
+        KnownWithoutProc { command: self.children.target(self.settings), command_is_suspended }
+    }
+
+    fn send(&mut self, target: Target, signal: Signal) {
         // PID 1 has no stranger to hit, and the command's PID is its own until it is reaped.
-        if let (Target::Process(pid) | Target::Group(pid), Ok(proc), Some(table)) =
-            (target, &self.proc, table)
-            && self.scope != Scope::Namespace
+        if let (Target::Process(pid) | Target::Group(pid), Ok((proc, table))) =
+            (target, &self.last_scan)
+            && own_pid() != 1
             && (pid != self.children.command || self.children.status.is_some())
-            && processes::is_reused(proc, table, pid)
+            && let Ok(Some(holder)) = proc.process(pid)
+            && holder.state != State::Ended
+            && table.get(pid).is_none_or(|known| known.started != holder.started)
         {
             return;
         }
         self.children.send(target, signal);
+    }
+
+    fn keep(&mut self, ends: &[KeptEnd]) {
+        let current = |open: &OpenEnd| ends.iter().find(|it| it.id() == open.kept.id());
+        self.open_ends.retain_mut(|open| current(open).map(|&it| open.kept = it).is_some());
+        // New ends are at the end of the list.
+        if let Ok((proc, _)) = &self.last_scan {
+            let new = ends.iter().skip(self.open_ends.len());
+            self.open_ends.extend(new.map(|&kept| OpenEnd::new(proc, kept)));
+        }
     }
 
     fn watch(&mut self, pids: &mut dyn Iterator<Item = Pid>) -> bool {
@@ -246,36 +171,56 @@ impl Kernel for Linux<'_> {
         signals.into_iter().chain(pidfds).all(|file| file.map(|it| self.watched.push(it)).is_ok())
     }
 
-    fn keep(&mut self, ends: &[KeptEnd]) {
-        self.open_ends.update(self.proc.as_ref().ok(), ends, self.now);
-    }
-
     fn start_hook(&mut self) -> bool {
-        let script = self.settings.pre_stop.as_deref().unwrap_or_default();
-        match launch::start_hook(script, self.folder) {
-            Ok(pid) => {
-                event!("started the pre-stop hook as process {pid}");
-                self.children.hook = Some(pid);
-            }
-            Err(error) => {
-                say!("cannot start the pre-stop hook: {}; the stop goes on", strerror(error))
-            }
+        let hook =
+            launch::start_hook(self.settings.pre_stop.as_deref().unwrap_or_default(), self.folder);
+        match hook.map_err(strerror) {
+            Ok(pid) => event!("started the pre-stop hook as process {pid}"),
+            Err(reason) => say!("cannot start the pre-stop hook: {reason}; the stop goes on"),
         }
-        self.children.hook.is_some()
+        self.children.hook = hook.ok();
+        hook.is_ok()
     }
 
+    /// A path that cannot be seen may still be there, so it holds.
     fn hold_path_exists(&mut self) -> bool {
-        self.hold_path.as_mut().is_some_and(HoldPath::holds)
+        let path = joined(self.folder, self.settings.hold_while.as_deref().unwrap_or_default());
+        let Err(error) = access(&*path, AccessFlags::F_OK) else { return true };
+        let (holds, outcome) = match error {
+            Errno::ENOENT | Errno::ENOTDIR => return false,
+            // A name that no file can have, or a call that seccomp refuses, will never get an answer.
+            Errno::ENAMETOOLONG | Errno::EPERM | Errno::ENOSYS => (false, "the stop goes on"),
+            _ => (true, "it holds the stop"),
+        };
+        if !std::mem::replace(&mut self.has_warned_of_hold_path, true) {
+            let (path, reason) = (Escaped(path.to_bytes()), strerror(error));
+            say!("--hold-while: cannot tell whether {path} exists: {reason}; {outcome}");
+        }
+        holds
     }
 
-    fn report(&mut self, stop: &Stop, table: Option<&Table>) {
+    fn report(&mut self, stop: &Stop) {
         let (now, gave_up) = (self.now, stop.timeline.phase == Phase::GaveUp);
         self.report.stop_begins(None, now);
         if now >= self.report.next_update || gave_up {
-            let signalled = stop.members.iter().filter(|member| gave_up || member.is_told());
-            signalled.take(CROWD).for_each(|member| self.children.check_permission(member.pid));
+            // A signal to many succeeds if it reaches any, so a refusal can go unseen until this asks.
+            let told =
+                stop.members.list.iter().filter(|it| gave_up || it.progress >= Progress::Told);
+            told.take(CROWD).for_each(|it| _ = self.children.kill(Target::Process(it.pid), None));
         }
         self.report.lacks_permission = self.children.was_refused;
+        let table = self.last_scan.as_ref().ok().map(|(_, table)| table);
         self.report.observe(&stop.timeline, table, self.children.status, now);
+    }
+}
+
+/// After `exec > >(tee log); exec jobinit ...`, the tee waits for jobinit to close its output.
+fn release_own_relays(Table { init, processes }: &Table) {
+    for (descriptor, output) in [(1, init.stdout), (2, init.stderr)] {
+        let is_read =
+            matches!(output, Stream::Pipe(_)) && processes.iter().any(|it| it.stdin == output);
+        if is_read && !processes.iter().any(|it| it.writes_to(output)) {
+            let _ = close(descriptor);
+        }
     }
 }

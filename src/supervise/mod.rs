@@ -1,44 +1,34 @@
-//! The loops: wait for a signal, reap, ask the stop rules, act.
+//! Runs the command: under the stop rules, or plainly as another init would.
 
 mod children;
-mod hold_path;
 mod linux;
 mod open_ends;
-mod pace;
 mod supervisor;
 
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStringExt;
-use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::prctl::set_child_subreaper;
 use nix::unistd::{chdir, getppid};
 
-use crate::launch;
 use crate::logging::{self, event};
 use crate::processes::Scope;
-use crate::settings::{Placement, Settings, TerminationLog};
-use crate::stop::{Event, NEVER, Rules};
-use crate::sys::signals::{self, Received};
-use crate::sys::{self, Pid, Signal, SignalSet, Target, process::own_pid, strerror};
-use crate::tools::probe;
-use children::Children;
-use linux::Linux;
-pub use supervisor::{Kernel, supervise};
+use crate::report::{Report, termination_log};
+use crate::settings::{Settings, TerminationLog};
+use crate::stop::{NEVER, Rules};
+use crate::sys::process::{Status, own_pid};
+use crate::sys::{self, Signal, SignalSet, Target, signals, strerror};
+use crate::{launch, tools::probe};
+pub use supervisor::{Kernel, OnEvent, supervise};
+use {children::Children, linux::Linux};
 
 /// Runs the command to the end of its stop, and returns the exit status.
-pub fn run(
-    settings: &Settings,
-    command: &[&CStr],
-    inherited_mask: SignalSet,
-    scope: Scope,
-    cgroup: &[u8],
-) -> i32 {
+pub fn run(settings: &Settings, command: &[&CStr], inherited_mask: SignalSet, scope: Scope) -> i32 {
     prepare(settings);
-    let folder = starting_folder(settings);
-    let mut children = match launch::start(settings, command, inherited_mask) {
-        Ok(pid) => Children::new(settings, pid),
+    let (folder, mut children) = (starting_folder(settings), Children::default());
+    children.command = match launch::start(settings, command, inherited_mask) {
+        Ok(pid) => pid,
         Err(error) => {
             let reason = format!("cannot create a process: {}", strerror(error));
             launch::report_failure(settings, command.first().copied().unwrap_or_default(), &reason);
@@ -48,24 +38,22 @@ pub fn run(
     event!("started the command as process {}", children.command);
     probe::publish_command(children.command);
     let_go();
-
-    let code = match settings.plain {
-        Some(plain) => run_plainly(settings, &mut children, plain.terminates_group_at_exit),
-        None => {
-            let rules = rules(settings, children.command, scope);
-            let mut linux = Linux::new(settings, children, rules.scope, cgroup, &folder);
-            supervise(rules, &mut linux);
-            linux.finish()
-        }
-    };
-    settings.exit_status(code)
+    settings.exit_status(match settings.plain {
+        Some(plain) => run_plainly(settings, children, plain.terminates_group_at_exit).code(),
+        None => run_by_the_rules(settings, children, scope, &folder).code(),
+    })
 }
 
-fn rules(settings: &Settings, command: Pid, scope: Scope) -> Rules {
+fn run_by_the_rules(
+    settings: &Settings,
+    children: Children,
+    scope: Scope,
+    folder: &CStr,
+) -> Status {
     let is_alone = scope == Scope::Descendants && settings.single_child;
-    Rules {
-        command,
-        scope: if is_alone { Scope::Command } else { scope },
+    let rules = Rules {
+        command: children.command,
+        scope: if is_alone { Scope::Command(children.command) } else { scope },
         single_child: settings.single_child,
         parents_first: settings.parents_first,
         wait_for_all: settings.wait_for_all,
@@ -75,37 +63,50 @@ fn rules(settings: &Settings, command: Pid, scope: Scope) -> Rules {
         has_hold_path: settings.hold_while.is_some(),
         has_hook: settings.pre_stop.is_some(),
         rewritten_term: settings.forwarded(Signal::TERM),
+    };
+    let (now, log) = (sys::now(), termination_log::TerminationLog::new(settings, folder));
+    let mut linux = Linux {
+        settings,
+        folder,
+        children,
+        report: Report::new(log, scope != Scope::Descendants, now),
+        now,
+        last_scan: Err(Errno::UnknownErrno),
+        watched: Vec::new(),
+        open_ends: Vec::new(),
+        has_warned_of_hold_path: false,
+    };
+    supervise(rules, &mut linux);
+    let status = linux.children.status.unwrap_or(Status::KILLED);
+    linux.report.finish(status, linux.now);
+    status
+}
+
+/// As the tool whose name jobinit bears: forward, and exit with the command.
+fn run_plainly(settings: &Settings, mut children: Children, terminates_group: bool) -> Status {
+    loop {
+        if let Ok(received) = children.wait(None) {
+            children.forward(settings, received.signal, true);
+        }
+        children.reap(settings, &mut drop);
+        if let Some(status) = children.status {
+            let signal = settings
+                .forwarded(Signal::TERM)
+                .filter(|_| terminates_group && !settings.single_child);
+            signal.inspect(|&signal| children.send(Target::Group(children.command), signal));
+            return status;
+        }
     }
 }
 
 pub fn pause(settings: &Settings) -> i32 {
     prepare(settings);
     let_go();
-    let mut children = Children::new(settings, 0);
-    loop {
-        let received = next_signal(&mut children, None, &mut drop);
-        if matches!(received, Ok(Received { signal: Signal::TERM | Signal::INT, .. })) {
-            return 0;
-        }
+    let mut children = Children::default();
+    while !children.wait(None).is_ok_and(|it| matches!(it.signal, Signal::TERM | Signal::INT)) {
+        children.reap(settings, &mut drop);
     }
-}
-
-/// As the tool whose name jobinit bears: forward, and exit with the command.
-fn run_plainly(settings: &Settings, children: &mut Children, terminates_group: bool) -> i32 {
-    loop {
-        if let Ok(received) = next_signal(children, None, &mut drop) {
-            forward(settings, children, received.signal, true);
-        }
-        if let Some(status) = children.status {
-            if let Some(signal) = settings.forwarded(Signal::TERM)
-                && terminates_group
-                && !settings.single_child
-            {
-                children.send(Target::Group(children.command), signal);
-            }
-            return status.code();
-        }
-    }
+    0
 }
 
 fn prepare(settings: &Settings) {
@@ -142,45 +143,4 @@ fn starting_folder(settings: &Settings) -> CString {
 fn let_go() {
     let _ = chdir(c"/");
     sys::files::close_from(3);
-}
-
-/// Waits for one signal. It deals with SIGCHLD itself and then fails with EINTR; EAGAIN means that
-/// the whole `timeout` has passed.
-fn next_signal(
-    children: &mut Children,
-    timeout: Option<Duration>,
-    tell: &mut dyn FnMut(Event),
-) -> Result<Received, Errno> {
-    let had_backlog = children.has_backlog;
-    let outcome =
-        signals::wait(SignalSet::ALL, if had_backlog { Some(Duration::ZERO) } else { timeout });
-    if had_backlog || outcome.is_ok_and(|received| received.signal == Signal::CHLD) {
-        children.reap(tell);
-    }
-    match outcome {
-        Ok(Received { signal: Signal::CHLD, .. }) => Err(Errno::EINTR),
-        // Raised by a write of our own, to a broken pipe or past the file size limit.
-        Ok(Received { signal: Signal::PIPE | Signal::XFSZ, sender, .. })
-            if sender == Some(own_pid()) =>
-        {
-            Err(Errno::EINTR)
-        }
-        Ok(received) => {
-            event!("received {}", received.signal);
-            Ok(received)
-        }
-        Err(_) if had_backlog => Err(Errno::EINTR),
-        Err(error) => Err(error),
-    }
-}
-
-fn forward(settings: &Settings, children: &mut Children, signal: Signal, may_suspend: bool) {
-    if let (Some(target), Some(forwarded)) = (children.target(), settings.forwarded(signal)) {
-        children.send(target, forwarded);
-    }
-    // So that the shell above sees its job stop. The kernel keeps this from PID 1.
-    let is_job_control = matches!(signal, Signal::TSTP | Signal::TTIN | Signal::TTOU);
-    if is_job_control && may_suspend && settings.name().placement == Placement::Session {
-        signals::raise(Signal::STOP);
-    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::fcntl::OFlag;
 
 use crate::processes::{Proc, Stream};
-use crate::stop::{End, KeptEnd};
+use crate::stop::KeptEnd;
 use crate::sys::files::{receive_without_waiting, unread_bytes};
 use crate::sys::process::copy_descriptor;
 
@@ -17,85 +17,53 @@ const CHECK_EVERY: Duration = Duration::from_millis(100);
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
-pub struct OpenEnds {
-    ends: Vec<OpenEnd>,
-    pub next_check: Option<Duration>,
-}
-
-struct OpenEnd {
-    kept: KeptEnd,
+pub struct OpenEnd {
+    pub kept: KeptEnd,
     /// `None` if it could not be opened.
     file: Option<OwnedFd>,
     unread: i32,
     is_abandoned: bool,
-}
-
-impl OpenEnds {
-    pub fn update(&mut self, proc: Option<&Proc>, wanted: &[KeptEnd], now: Duration) {
-        // With no scan, nothing could tell when to let go of a write end.
-        let is_wanted = |kept: &KeptEnd| proc.is_some() && wanted.iter().any(|it| it.is_same(kept));
-        self.ends.retain(|open| !open.kept.is_write_end() || is_wanted(&open.kept));
-        let Some(proc) = proc else { return };
-        for &kept in wanted {
-            match self.ends.iter_mut().find(|open| open.kept.is_same(&kept)) {
-                Some(open) => open.kept = kept,
-                None => self.ends.push(OpenEnd {
-                    kept,
-                    file: open(proc, &kept),
-                    unread: 0,
-                    is_abandoned: false,
-                }),
-            }
-            if kept.end == (End::Read { may_drain: true }) {
-                self.next_check.get_or_insert(now);
-            }
-        }
-    }
-
-    pub fn drain(&mut self, now: Duration) {
-        if self.next_check.is_some_and(|at| now >= at) {
-            let pause = self.ends.iter_mut().filter_map(OpenEnd::drain).min();
-            self.next_check = pause.map(|pause| now.saturating_add(pause));
-        }
-    }
-}
-
-fn open(proc: &Proc, kept: &KeptEnd) -> Option<OwnedFd> {
-    let file = match kept.stream {
-        // The two ends of a socket pair get consecutive inodes.
-        Stream::Socket(inode) => {
-            let descriptor = proc.find_descriptor(kept.reader?, Stream::Socket(inode - 1))?;
-            copy_descriptor(kept.reader?, descriptor).ok()?
-        }
-        _ if kept.is_write_end() => proc.open_pipe(kept.pid, kept.descriptor, OFlag::O_WRONLY)?,
-        _ => proc.open_pipe(kept.pid, kept.descriptor, OFlag::O_RDONLY)?,
-    };
-    // If stderr is closed, jobinit's own lines must not end up in the job's pipe.
-    if file.as_raw_fd() > 2 { Some(file) } else { file.try_clone().ok() }
+    next_check: Duration,
 }
 
 impl OpenEnd {
-    /// Returns the time until the next check.
-    #[inline(never)]
-    fn drain(&mut self) -> Option<Duration> {
+    pub fn new(proc: &Proc, kept: KeptEnd) -> Self {
+        let (pid, descriptor) = kept.source;
+        let file = match kept.stream {
+            // The two ends of a socket pair get consecutive inodes.
+            Stream::Socket(inode) => kept.reader.and_then(|reader| {
+                let is_other_end = |&at: &i32| proc.stream(reader, at) == Stream::Socket(inode - 1);
+                copy_descriptor(reader, (3..256).find(is_other_end)?).ok()
+            }),
+            _ if kept.writes_until.is_some() => proc.open_pipe(pid, descriptor, OFlag::O_WRONLY),
+            _ => proc.open_pipe(pid, descriptor, OFlag::O_RDONLY),
+        };
+        // If stderr is closed, jobinit's own lines must not end up in the job's pipe.
         let file =
-            self.file.as_ref().filter(|_| self.kept.end == End::Read { may_drain: true })?.as_fd();
+            file.and_then(|it| if it.as_raw_fd() > 2 { Some(it) } else { it.try_clone().ok() });
+        Self { kept, file, ..Self::default() }
+    }
+
+    pub fn next_check(&self) -> Option<Duration> {
+        (self.kept.may_drain && self.file.is_some()).then_some(self.next_check)
+    }
+
+    #[inline(never)]
+    pub fn drain(&mut self, now: Duration) {
+        let is_time = self.next_check().is_some_and(|at| now >= at);
+        let Some(file) = self.file.as_ref().filter(|_| is_time).map(AsFd::as_fd) else { return };
         let (unread, is_socket) =
             (unread_bytes(file), matches!(self.kept.stream, Stream::Socket(_)));
         // There may be a reader that no scan shows. Small writes fill a socket long before a pipe.
         let is_stuck = std::mem::replace(&mut self.unread, unread) == unread;
         self.is_abandoned |= is_stuck && unread >= if is_socket { 1 } else { FULL };
-        if !self.is_abandoned || unread == 0 {
-            return Some(CHECK_EVERY);
-        }
-        let buffer = &mut [0; 4096];
-        for _ in 0..=unread / 4096 {
-            let _ = if is_socket {
-                receive_without_waiting(file, buffer)
-            } else {
-                nix::unistd::read(file, buffer)
+        let must_drain = self.is_abandoned && unread > 0;
+        self.next_check = now.saturating_add(if must_drain { DRAIN_EVERY } else { CHECK_EVERY });
+        for _ in (0..unread).step_by(4096).filter(|_| must_drain) {
+            let _ = match is_socket {
+                true => receive_without_waiting(file, &mut [0; 4096]),
+                false => nix::unistd::read(file, &mut [0; 4096]),
             };
         }
-        Some(DRAIN_EVERY)
     }
 }

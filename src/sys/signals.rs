@@ -13,7 +13,7 @@ use super::{Pid, Signal, SignalSet, Target};
 
 const KERNEL_SET_SIZE: usize = size_of::<u64>();
 /// Far enough, and it fits a 32-bit `time_t`.
-const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, Copy)]
 pub struct Received {

@@ -1,13 +1,13 @@
 //! `--probe`. It only reads `/proc`, and asks nothing of the init.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::fs::File;
 use std::io::Read;
 
 use nix::sys::prctl::set_name;
 use nix::unistd::getppid;
 
-use crate::processes::{self, Proc, Process, State, is_shell, parse};
+use crate::processes::{Proc, Process, State, is_shell, parse};
 use crate::set::Set;
 use crate::settings::Name;
 use crate::sys::process::{own_pid, set_lock_limit};
@@ -26,13 +26,13 @@ pub fn publish_command(pid: Pid) {
     // A probe asks only the container's first process, whose parent is outside.
     if set_lock_limit(PUBLISHED_BASE.saturating_add_signed(pid)).is_err() && getppid().as_raw() == 0
     {
-        let name = Text::<16>::of(format_args!("{PUBLISHED_PREFIX}{pid}\0"));
-        let _ = CStr::from_bytes_with_nul(name.as_bytes()).map(set_name);
+        // The largest PID has seven digits, which just fit.
+        let _ = set_name(Text::<16>::of(format_args!("{PUBLISHED_PREFIX}{pid}\0")).as_c_str());
     }
 }
 
 fn published_command(proc: &Proc, init: &Process) -> Option<Pid> {
-    if let Some(pid) = init.name.as_bytes().strip_prefix(PUBLISHED_PREFIX.as_bytes()) {
+    if let Some(pid) = init.name().strip_prefix(PUBLISHED_PREFIX.as_bytes()) {
         return number(pid);
     }
     let mut buffer = [0; 2048];
@@ -52,7 +52,7 @@ fn check(texts: &[CString]) -> Result<(), String> {
         .map_err(|error| format!("cannot read this container's /proc: {}", strerror(error)))?;
     let init = first_process(&proc).ok_or("cannot see the container's first process in /proc")?;
     let command = command_of(&proc, &init)?;
-    let (name, pid) = (Escaped(command.name.as_bytes()), command.pid);
+    let (name, pid) = (Escaped(command.name()), command.pid);
     if command.state == State::Suspended {
         return Err(format!("the command {name} (pid {pid}) is suspended (stopped by a signal)"));
     }
@@ -68,12 +68,13 @@ fn check(texts: &[CString]) -> Result<(), String> {
 /// PID 1, or in a namespace shared with other containers the oldest process of our cgroup.
 fn first_process(proc: &Proc) -> Option<Process> {
     let own_cgroup = proc.cgroup(own_pid()).filter(|cgroup| !proc.is_in_cgroup(1, cgroup));
-    let oldest = own_cgroup.and_then(|cgroup| processes::oldest_in(proc, &cgroup));
+    let oldest =
+        own_cgroup.and_then(|cgroup| proc.oldest(&|it| proc.is_in_cgroup(it.pid, &cgroup)));
     oldest.filter(|oldest| oldest.pid != own_pid()).or_else(|| proc.process(1).ok()?)
 }
 
 fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
-    let name = init.name.as_bytes();
+    let name = init.name();
     let runs_none = || format!("the init {} (pid {}) runs no command", Escaped(name), init.pid);
     if let Some(pid) = published_command(proc, init) {
         if pid == NO_COMMAND {
@@ -92,11 +93,9 @@ fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
         Name::ALL.iter().flat_map(|known| known.files).any(|file| file.as_bytes() == name);
     if !is_an_init && init.pid != own_pid() {
         // As after --bypass.
-        return Ok(init.clone());
+        return Ok(*init);
     }
-    let children = processes::living(proc).unwrap_or_default().into_iter();
-    let oldest = children.filter(|child| child.parent == init.pid).min_by_key(Process::birth);
-    oldest.ok_or_else(runs_none)
+    proc.oldest(&|child| child.parent == init.pid).ok_or_else(runs_none)
 }
 
 fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> bool {

@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use jobinit::processes::{Process, ProcessName, Scope, State, Stream, Table};
+use jobinit::processes::{Process, Scope, State, Stream, Table};
 use jobinit::stop::{Event, KnownWithoutProc, NEVER, Phase, Request, Rules, Step, Stop};
 use jobinit::sys::Target::{Group, Process as One};
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
+
+use crate::simulator::kernel::comm;
 
 const COMMAND: Pid = 10;
 const TERM: Signal = Signal::TERM;
@@ -35,19 +37,20 @@ impl Case {
     }
 
     fn after(&mut self, event: Event) -> &mut Self {
-        self.stop.timeline.handle(event, self.now);
+        self.stop.handle(event, self.now);
         self.later(1)
     }
 
     fn later(&mut self, millis: u64) -> &mut Self {
         self.now += Duration::from_millis(millis);
+        self.stop.handle(Event::TimePassed, self.now);
         self
     }
 
     /// Scans until a round is over, and returns what was sent besides STOP and CONT.
     fn scan(&mut self, processes: &[Process]) -> Vec<(Target, Signal)> {
         let mut sent = self.scan_once(processes);
-        while self.stop.round.step != Step::Idle {
+        while self.stop.step != Step::Idle {
             sent.extend(self.later(1).scan_once(processes));
         }
         sent.retain(|(_, signal)| ![Signal::STOP, Signal::CONT].contains(signal));
@@ -55,21 +58,24 @@ impl Case {
     }
 
     fn scan_once(&mut self, processes: &[Process]) -> Vec<(Target, Signal)> {
-        let mut processes = processes.to_vec();
-        processes.sort_by_key(|process| process.pid);
-        let init = Process { pid: 1, blocked: SignalSet::ALL, ..Process::default() };
-        let (mut table, mut sent) = (Table::new(init, processes), Vec::new());
-        self.stop.assess(&mut table, self.stop.timeline.command_lives, self.now);
-        self.stop.act(&table, self.now, &mut |target, signal| sent.push((target, signal)));
-        sent
+        self.stop.assess(&table(processes), self.stop.timeline.command_lives);
+        self.act(None)
     }
 
     fn act_blind(&mut self, command: Option<Target>) -> Vec<(Target, Signal)> {
-        let (known, mut sent) =
-            (KnownWithoutProc { command, command_is_suspended: false }, Vec::new());
-        self.stop.act_without_proc(known, &mut |target, signal| sent.push((target, signal)));
-        sent
+        self.act(Some(KnownWithoutProc { command, command_is_suspended: false }))
     }
+
+    fn act(&mut self, blind: Option<KnownWithoutProc>) -> Vec<(Target, Signal)> {
+        self.stop.act(blind);
+        std::mem::take(&mut self.stop.plan)
+    }
+}
+
+fn table(processes: &[Process]) -> Table {
+    let mut processes = processes.to_vec();
+    processes.sort_by_key(|process| process.pid);
+    Table { init: Process { pid: 1, blocked: SignalSet::ALL, ..Process::default() }, processes }
 }
 
 fn request(signal: Signal) -> Event {
@@ -96,7 +102,7 @@ fn trapping(pid: Pid, group: Pid) -> Process {
 }
 
 fn tee(pid: Pid, group: Pid) -> Process {
-    Process { name: ProcessName::new(b"tee"), ..process(pid, group) }
+    Process { comm: comm("tee"), ..process(pid, group) }
 }
 
 fn piped(input: Option<i64>, process: Process, output: Option<i64>) -> Process {
@@ -106,7 +112,8 @@ fn piped(input: Option<i64>, process: Process, output: Option<i64>) -> Process {
 
 #[test]
 fn a_single_child_is_never_addressed_through_its_group() {
-    let mut case = Case::new(|rules| (rules.scope, rules.single_child) = (Scope::Command, true));
+    let mut case =
+        Case::new(|rules| (rules.scope, rules.single_child) = (Scope::Command(COMMAND), true));
     let table = [process(COMMAND, COMMAND), piped(Some(1), tee(11, COMMAND), None)];
     assert_eq!(case.after(request(TERM)).scan(&table), [(One(COMMAND), TERM)]);
 }
@@ -129,12 +136,9 @@ fn a_group_under_the_commands_reused_pid_is_not_rewritten_for() {
 #[test]
 fn a_command_that_ends_during_a_scan_keeps_its_group() {
     let mut case = Case::new(|rules| rules.rewritten_term = Some(Signal::INT));
-    let init = Process { pid: 1, blocked: SignalSet::ALL, ..Process::default() };
-    let mut table = Table::new(init, vec![process(COMMAND, COMMAND), process(11, COMMAND)]);
-    let mut sent = Vec::new();
-    case.after(Event::CommandEnded).stop.assess(&mut table, true, Duration::ZERO);
-    case.stop.act(&table, Duration::ZERO, &mut |target, signal| sent.push((target, signal)));
-    assert_eq!(sent, [(Group(COMMAND), Signal::INT)]);
+    let table = table(&[process(COMMAND, COMMAND), process(11, COMMAND)]);
+    case.after(Event::CommandEnded).stop.assess(&table, true);
+    assert_eq!(case.act(None), [(Group(COMMAND), Signal::INT)]);
 }
 
 #[test]
@@ -217,12 +221,22 @@ fn a_failed_scan_does_not_signal_a_reader_again() {
 }
 
 #[test]
+fn a_job_that_was_orphaned_before_the_first_good_scan_keeps_its_grace() {
+    let mut case = Case::new(|rules| rules.grace = Duration::from_secs(30));
+    case.after(request(TERM)).act_blind(Some(Group(COMMAND)));
+    let job = Process { ignored: SignalSet::of(TERM), ..process(11, COMMAND) };
+    case.after(Event::CommandEnded).scan(&[job]);
+    assert_eq!(case.stop.timeline.deadline().at, Duration::from_secs(29));
+}
+
+#[test]
 fn a_kill_for_the_linger_still_ends_inside_the_grace() {
     let mut case = Case::new(|rules| {
         (rules.grace, rules.linger) = (Duration::from_secs(1), Some(Duration::from_millis(790)));
     });
     let timeline = &mut case.after(request(TERM)).after(Event::CommandEnded).stop.timeline;
-    timeline.enter(Phase::Killing, timeline.deadline().at);
+    timeline.handle(Event::TimePassed, timeline.deadline().at);
+    timeline.enter(Phase::Killing);
     assert_eq!(timeline.give_up_at(), Duration::from_millis(891));
 }
 

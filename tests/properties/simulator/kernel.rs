@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::processes::{Input, Process, ProcessName, State, Stream, Table, is_shell};
+use jobinit::processes::{Process, State, Stream, Table, is_shell};
 use jobinit::stop::KeptEnd;
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
@@ -107,8 +107,7 @@ impl Kernel {
     }
 
     pub fn is_kept(&self, pipe: u64, write_end: bool) -> bool {
-        let is_it = |end: &KeptEnd| end.stream == Stream::Pipe(pipe as i64);
-        self.kept_ends.iter().any(|end| is_it(end) && end.is_write_end() == write_end)
+        self.kept_ends.iter().any(|end| end.id() == (Stream::Pipe(pipe as i64), write_end))
     }
 
     /// `task`, its parent, and so on, without jobinit.
@@ -217,11 +216,8 @@ impl Kernel {
                 [process.stdin, process.stdout, process.stderr] = task
                     .pipes
                     .map(|pipe| pipe.map_or(Stream::Other, |pipe| Stream::Pipe(pipe as i64)));
-                process.input = match task.pipes[0] {
-                    Some(pipe) if self.has_writer(pipe) || self.is_kept(pipe, true) => Input::Open,
-                    Some(_) => Input::Ended,
-                    None => Input::Unknown,
-                };
+                process.input_is_open =
+                    task.pipes[0].map(|pipe| self.has_writer(pipe) || self.is_kept(pipe, true));
             }
             process
         };
@@ -229,8 +225,12 @@ impl Kernel {
             self.living().filter(|(id, task)| is_in_scope(*id, task)).map(show).collect();
         processes.sort_by_key(|process| process.pid);
         let blocked = if shows_masks { SignalSet::ALL } else { SignalSet::EMPTY };
-        Table::new(Process { blocked, ..stat(&self.tasks[JOBINIT], false) }, processes)
+        Table { init: Process { blocked, ..stat(&self.tasks[JOBINIT], false) }, processes }
     }
+}
+
+pub fn comm(name: &str) -> [u8; 16] {
+    std::array::from_fn(|at| name.as_bytes().get(at).copied().unwrap_or(0))
 }
 
 fn stat(task: &Task, shows_masks: bool) -> Process {
@@ -254,7 +254,7 @@ fn stat(task: &Task, shows_masks: bool) -> Process {
             None if is_busy => State::Running,
             None => State::Sleeping,
         },
-        name: ProcessName::new(program.name.as_bytes()),
+        comm: comm(program.name),
         is_shell: is_shell(program.name.as_bytes()),
         is_prompt: program.role == Role::Prompt,
         blocked: all_if(program.blocks_to_fork && program.forks_left > 0),

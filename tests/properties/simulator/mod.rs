@@ -2,7 +2,7 @@
 //! The property tests and the `stop` fuzz target share it.
 
 mod choices;
-mod kernel;
+pub mod kernel;
 mod programs;
 mod promises;
 mod scenario;
@@ -17,6 +17,6 @@ pub use choices::Choices;
 pub fn simulate(mut choices: Choices) -> BTreeSet<&'static str> {
     let (scenario, kernel) = scenario::draw(&mut choices);
     let mut world = world::World::new(&scenario, kernel, choices);
-    jobinit::supervise::supervise(scenario.rules.clone(), &mut world);
+    jobinit::supervise::supervise(scenario.rules, &mut world);
     world.finish()
 }

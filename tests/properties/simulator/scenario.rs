@@ -49,9 +49,8 @@ pub struct Scenario {
 
 pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
     use Reaction::{Dies, Ignores, Traps};
-    let scope = choices.pick(&[Scope::Namespace, Scope::Cgroup, Scope::Descendants]);
+    let scope = choices.pick(&[Scope::Namespace, Scope::Cgroup(b""), Scope::Descendants]);
     let single_child = choices.one_in(4);
-    let scope = if single_child && scope == Scope::Descendants { Scope::Command } else { scope };
     let reactions =
         choices.pick(&[&[Dies, Traps][..], &[Dies, Dies, Traps], &[Dies], &[Dies, Traps, Ignores]]);
     let sight = if choices.one_in(5) {
@@ -68,9 +67,11 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
     kernel.now = START;
 
     let is_slow = choices.one_in(16);
+    let (command, is_alone) =
+        (kernel.tasks[COMMAND].pid, single_child && scope == Scope::Descendants);
     let rules = Rules {
-        command: kernel.tasks[COMMAND].pid,
-        scope,
+        command,
+        scope: if is_alone { Scope::Command(command) } else { scope },
         single_child,
         parents_first: choices.one_in(4),
         wait_for_all: choices.one_in(8),
@@ -169,7 +170,7 @@ impl Builder<'_> {
             newcomer(self.kernel, false, Program::default(), self.choices);
         }
         for _ in 0..self.choices.below(7) {
-            self.add_step(matches!(scope, Scope::Namespace | Scope::Cgroup));
+            self.add_step(matches!(scope, Scope::Namespace | Scope::Cgroup(_)));
         }
         if self.choices.one_in(8) {
             let program =

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::processes::{Scope, Table};
-use jobinit::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Stop, Timeline};
-use jobinit::supervise;
+use jobinit::processes::{Scan, Scope, Table};
+use jobinit::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Stop};
+use jobinit::supervise::{self, OnEvent};
 use jobinit::sys::{Pid, Signal, Target};
 
 use super::choices::Choices;
@@ -29,6 +29,7 @@ pub struct World<'a> {
     /// Those that were jobinit's children when it last reaped, or have been since.
     children: BTreeSet<Id>,
     watched: Vec<Id>,
+    table: Option<Table>,
 }
 
 impl<'a> World<'a> {
@@ -43,6 +44,7 @@ impl<'a> World<'a> {
             hold_path_exists: true,
             children: BTreeSet::from([COMMAND]),
             watched: Vec::new(),
+            table: None,
         }
     }
 
@@ -91,18 +93,19 @@ impl<'a> World<'a> {
         events
     }
 
-    fn tell(&mut self, events: &[Event], on_event: &mut dyn FnMut(Event, Duration)) {
+    fn tell(&mut self, events: &[Event], on_event: OnEvent) {
         for &event in events {
             self.promises.note_event(event, &mut self.kernel);
             on_event(event, self.kernel.now);
         }
+        on_event(Event::TimePassed, self.kernel.now);
     }
 
     fn add_newcomer(&mut self) {
         let is_visitor = match self.scenario.rules.scope {
             Scope::Namespace => true,
-            Scope::Cgroup => self.choices.one_in(2),
-            Scope::Descendants | Scope::Command => false,
+            Scope::Cgroup(_) => self.choices.one_in(2),
+            Scope::Descendants | Scope::Command(_) => false,
         };
         let reaction = self.choices.pick(self.scenario.reactions);
         let program = Program { name: "new", reaction, ..Program::default() };
@@ -112,11 +115,7 @@ impl<'a> World<'a> {
 }
 
 impl supervise::Kernel for World<'_> {
-    fn now(&self) -> Duration {
-        self.kernel.now
-    }
-
-    fn wait(&mut self, until: Duration, on_event: &mut dyn FnMut(Event, Duration)) {
+    fn wait(&mut self, until: Duration, on_event: OnEvent) {
         loop {
             let next = self.outside.first().map_or(NEVER, |(at, _)| *at);
             let now = self.kernel.now;
@@ -151,11 +150,6 @@ impl supervise::Kernel for World<'_> {
         }
     }
 
-    fn reap(&mut self, on_event: &mut dyn FnMut(Event, Duration)) {
-        let events = self.take_events();
-        self.tell(&events, on_event);
-    }
-
     fn has_company(&self, in_namespace: bool) -> bool {
         let is_pid_1 = self.scenario.rules.scope == Scope::Namespace;
         !self.children.is_empty() || (in_namespace && is_pid_1 && self.kernel.living().count() > 1)
@@ -181,7 +175,8 @@ impl supervise::Kernel for World<'_> {
             && self.kernel.living().map(|(id, _)| id).eq([JOBINIT, COMMAND])
     }
 
-    fn scan(&mut self, _: &Timeline, _: Option<&Table>, may_freeze: bool) -> (Option<Table>, bool) {
+    fn scan(&mut self, scan: Scan, on_event: OnEvent) -> Option<&Table> {
+        self.table = None;
         self.watched.clear();
         self.kernel.now += SHORTEST_TURN;
         let can_see = match self.scenario.sight {
@@ -189,23 +184,25 @@ impl supervise::Kernel for World<'_> {
             Sight::Patchy => self.choices.one_in(2),
             Sight::Blind => false,
         };
-        let freezes = may_freeze && can_see && self.scenario.is_busy && self.scenario.shows_masks;
-        if freezes {
+        if scan.may_freeze && can_see && self.scenario.is_busy && self.scenario.shows_masks {
             self.kernel.note("everyone is frozen", true);
-            self.send(Target::Everyone, Signal::STOP, None);
+            self.send(Target::Everyone, Signal::STOP);
+            on_event(Event::FrozeEveryone, self.kernel.now);
         }
         let is_in_scope = &|id, task: &Task| self.promises.is_in_scope(id, task);
-        let table = can_see.then(|| self.kernel.table(is_in_scope, self.scenario.shows_masks));
+        self.table = can_see.then(|| self.kernel.table(is_in_scope, self.scenario.shows_masks));
         self.promises.note_scan(can_see, &mut self.kernel);
 
         // The table is stale from here on.
         self.kernel.now += self.scenario.scan_takes;
         self.take_turns(2);
-        (table, freezes)
+        let events = self.take_events();
+        self.tell(&events, on_event);
+        self.table.as_ref()
     }
 
-    fn send(&mut self, target: Target, signal: Signal, table: Option<&Table>) {
-        if let (Target::Process(pid) | Target::Group(pid), Some(table)) = (target, table)
+    fn send(&mut self, target: Target, signal: Signal) {
+        if let (Target::Process(pid) | Target::Group(pid), Some(table)) = (target, &self.table)
             && let Some(holder) = self.kernel.holder_of(pid)
             && (pid != self.scenario.rules.command || self.kernel.command_is_reaped)
             && table.get(pid).is_none_or(|known| known.started != holder.started)
@@ -252,5 +249,5 @@ impl supervise::Kernel for World<'_> {
         self.hold_path_exists
     }
 
-    fn report(&mut self, _: &Stop, _: Option<&Table>) {}
+    fn report(&mut self, _: &Stop) {}
 }

@@ -132,7 +132,8 @@ impl<'a> Promises<'a> {
     }
 
     pub fn is_in_scope(&self, id: Id, task: &Task) -> bool {
-        task.origin != Origin::Stranger && (self.rules.scope != Scope::Command || id == COMMAND)
+        task.origin != Origin::Stranger
+            && (!matches!(self.rules.scope, Scope::Command(_)) || id == COMMAND)
     }
 
     fn left<'k>(&self, kernel: &'k Kernel) -> impl Iterator<Item = (Id, &'k Task)> {
@@ -251,8 +252,8 @@ impl<'a> Promises<'a> {
                     job.born_at.is_none()
                         && !matches!(job.program.role, Role::Relay(_) | Role::Reader)
                 };
-                let has_job =
-                    self.rules.scope != Scope::Command && kernel.children_of(id).any(is_job);
+                let has_job = !matches!(self.rules.scope, Scope::Command(_))
+                    && kernel.children_of(id).any(is_job);
                 let is_due = task.program.role == Role::Prompt && !has_job;
                 promise!(self, kernel, is_due, "task {id} gets HUP, and is no idle prompt");
                 kernel.note("a prompt is hung up", true);
@@ -335,9 +336,9 @@ impl<'a> Promises<'a> {
         kernel.note("it never has a table", self.scenario.sight == Sight::Blind);
         let scope = match self.rules.scope {
             Scope::Namespace => "the scope is the namespace",
-            Scope::Cgroup => "the scope is the cgroup",
+            Scope::Cgroup(_) => "the scope is the cgroup",
             Scope::Descendants => "the scope is the descendants",
-            Scope::Command => "the scope is the command",
+            Scope::Command(_) => "the scope is the command",
         };
         kernel.note(scope, true);
     }

@@ -1,0 +1,60 @@
+//! Whom a stop may touch.
+
+use nix::unistd::getppid;
+
+use super::{Proc, Process, Table};
+use crate::set::Set;
+use crate::sys::{Pid, process::own_pid};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Scope {
+    #[default]
+    Namespace,
+    /// With the content of `/proc/self/cgroup`.
+    Cgroup(&'static [u8]),
+    Descendants,
+    Command(Pid),
+}
+
+impl Scope {
+    pub(crate) fn find() -> Self {
+        match own_pid() {
+            1 => Self::Namespace,
+            _ => Self::cgroup_founded_by_us().unwrap_or(Self::Descendants),
+        }
+    }
+
+    // Not inlined, so that its buffers cost PID 1 no stack page.
+    #[inline(never)]
+    fn cgroup_founded_by_us() -> Option<Self> {
+        let proc = (getppid().as_raw() == 0).then(Proc::open)?.ok()?;
+        let cgroup = proc.cgroup(own_pid())?;
+        let oldest = || proc.oldest(&|it| proc.is_in_cgroup(it.pid, &cgroup));
+        let founded = proc.cgroup(1)? != cgroup && oldest()?.pid == own_pid();
+        founded.then(|| Self::Cgroup(cgroup.leak()))
+    }
+
+    /// Drops the processes that are outside, and jobinit.
+    pub(super) fn narrow(self, proc: &Proc, table: &mut Table) {
+        let (mut family, mut shared) = <(Set, Set)>::default();
+        for process in if self == Self::Namespace { Vec::new() } else { table.parents_first() } {
+            let parent = table.parent_of(process).map(|parent| parent.pid);
+            family.insert(
+                (parent == Some(own_pid()) || family.contains(parent)).then_some(process.pid),
+            );
+        }
+        table.processes.retain(|&Process { pid, group, .. }| {
+            let is_inside = match self {
+                _ if pid == own_pid() => false,
+                Self::Namespace => true,
+                Self::Cgroup(cgroup) => family.contains(pid) || proc.is_in_cgroup(pid, cgroup),
+                Self::Descendants => family.contains(pid),
+                Self::Command(command) => family.contains(pid) && pid == command,
+            };
+            // Groups 0 and 1 cannot be named to kill(2).
+            shared.insert((!is_inside || group < 2).then_some(group));
+            is_inside
+        });
+        table.processes.iter_mut().for_each(|it| it.shares_group = shared.contains(it.group));
+    }
+}
