@@ -22,6 +22,8 @@ pub struct Findings {
     /// The sessions of the scan before, and those in which a member may have forked unseen.
     pub known_sessions: Set,
     pub forking_sessions: Set,
+    /// Groups that may have a clean-up, and no such member.
+    pub told_groups: Set,
     pub left: Left,
 }
 
@@ -74,7 +76,13 @@ impl Stop {
     fn survey(&mut self, table: &Table, known: &Members) {
         let known_sessions = known.set_of(|it| it.session);
         let forking_sessions = known.set_of(|it| it.may_fork_unseen.then_some(it.session));
-        let mut found = Findings { known_sessions, forking_sessions, ..Findings::default() };
+        let forking = known.set_of(|it| it.may_fork_unseen.then_some(it.group));
+        let told_groups =
+            known.set_of(|it| (it.may_clean_up && !forking.contains(it.group)).then_some(it.group));
+        let mut found =
+            Findings { known_sessions, forking_sessions, told_groups, ..Findings::default() };
+        self.clean_up_sessions
+            .extend(known.list.iter().map(|it| it.may_clean_up.then_some(it.session)));
         self.job_sessions.extend([Some(table.init.session), self.command]);
         for it in &table.processes {
             let (parent, execs_session) =

@@ -47,6 +47,8 @@ pub struct Member {
     pub manages: bool,
     /// The progress of the living process that manages it, if there is one.
     pub manager: Option<Progress>,
+    /// It was told, and could start a clean-up.
+    pub may_clean_up: bool,
     /// It has no handler, but may have forked after its last scan. That child is no clean-up.
     pub may_fork_unseen: bool,
 }

@@ -55,7 +55,10 @@ impl Stop {
             (self.step, self.step_began) = (Step::Freezing, now);
         }
         self.choose_whom_to_freeze();
-        if !self.is_within(self.step_began, FREEZE_PATIENCE) || self.freeze() {
+        let is_out_of_time = !self.is_within(self.step_began, FREEZE_PATIENCE);
+        // The order of continuing is then incomplete, so one CONT to everyone is safer.
+        self.frozen.retain(|_| !(is_out_of_time && self.has_frozen_everyone));
+        if is_out_of_time || self.freeze() {
             self.tell();
             (self.step, self.step_began) = (Step::RunningTraps, now);
             if !self.members.any(|it| it.freeze == Freeze::InTrap) {
@@ -81,25 +84,25 @@ impl Stop {
     }
 
     fn tell(&mut self) {
-        let (found, mut members) = (&self.found, std::mem::take(&mut self.members));
         self.timeline.repeat.take_if(|_| self.told > Told::Nobody);
-        let (rules, mut told, mut sessions) = (&self.timeline.rules, self.told, Vec::new());
-        members.update(&mut |it, parent| {
+        let (found, rules, is_under_gvisor) =
+            (&self.found, &self.timeline.rules, self.init.is_under_gvisor());
+        self.members.update(&mut |it, parent| {
             if it.progress == Progress::Due {
                 let is_commands =
                     rules.command == if rules.single_child { it.pid } else { it.group };
-                told = told.max(if is_commands { Told::Command } else { Told::Others });
+                self.told = self.told.max(if is_commands { Told::Command } else { Told::Others });
                 it.progress = Progress::Told;
             }
             let Some(signal) = it.signal else { return };
-            sessions.extend((!it.is_shell || self.may_trap(it, signal)).then_some(it.session));
+            it.may_clean_up |= !it.is_shell || it.caught.contains(signal) || is_under_gvisor;
             // Shells block the signal around a fork, and `posix_spawn` blocks all of them.
             let is_forking =
                 it.blocked.contains(signal) && (it.is_shell || it.blocked.contains(Signal::SEGV));
             let is_loose = it.freeze == Freeze::Exempt
                 && (found.is_restless(it) || found.parents.contains(it.pid));
             let dies = !it.caught.contains(signal) && !it.ignored.contains(signal);
-            it.may_fork_unseen = dies && (is_forking || is_loose) && !self.init.is_under_gvisor();
+            it.may_fork_unseen = dies && (is_forking || is_loose) && !is_under_gvisor;
             // Such a child gets its signal later, so the group's must not reach it.
             it.process.shares_group |= it.may_fork_unseen && it.freeze < Freeze::Frozen;
 
@@ -113,8 +116,6 @@ impl Stop {
                     if it.freeze == Freeze::Frozen { Freeze::GoesFirst } else { Freeze::InTrap };
             }
         });
-        (self.members, self.told) = (members, told);
-        self.clean_up_sessions.extend(sessions);
         self.address(&|it| it.signal);
     }
 

@@ -89,7 +89,8 @@ impl Stop {
             Some(parent) if parent.role == Role::CleanUp => true,
             Some(parent) => parent.progress >= Progress::Told && !parent.may_fork_unseen,
             None if it.parent == 0 || Some(it.pid) == self.command => false,
-            // An orphan. Its session tells whose it can be, unless that is new too.
+            // An orphan. Its group or its session tells whose it can be, unless those are new too.
+            None if found.told_groups.contains(it.group) => true,
             None if trapping.contains(it.session) => !found.forking_sessions.contains(it.session),
             None if found.known_sessions.contains(it.session) => false,
             None => trapping.size() > 0 && found.forking_sessions.size() == 0,

@@ -44,8 +44,8 @@ impl Stop {
         let has_jobs = self.members.set_of(|it| is_job(it).then_some(it.parent));
         for it in &mut self.members.list {
             // su and sudo suspend themselves when a child stops, maybe after it was continued.
-            let is_reached = !matches!(it.progress, Progress::OutOfReach | Progress::Due);
-            if it.state == State::Suspended && is_reached {
+            let is_touched = it.progress > Progress::OutOfReach || self.was_busy;
+            if it.state == State::Suspended && is_touched && it.progress != Progress::Due {
                 self.plan.push((Target::Process(it.pid), Signal::CONT));
             }
             // A prompt ignores TERM. It can miss a HUP that comes just before it reads the terminal.

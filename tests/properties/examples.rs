@@ -211,6 +211,48 @@ fn a_child_that_an_unfrozen_exec_forks_after_the_scan_is_no_clean_up() {
 }
 
 #[test]
+fn an_orphan_of_a_told_group_is_not_told_for_a_forker_beside_it() {
+    let in_exec = |process| Process { session: 20, ..process };
+    let forker = Process { parent: 0, ..in_exec(process(20, 20)) };
+    let (child, tool) =
+        (Process { parent: 20, ..in_exec(process(21, 20)) }, in_exec(trapping(22, 22)));
+    let mut case = Case::new(|_| {});
+    assert_eq!(
+        case.after(Event::CommandEnded).scan(&[forker, child, tool]),
+        [(One(20), TERM), (Group(22), TERM)]
+    );
+    assert_eq!(case.scan(&[in_exec(process(23, 22))]), []);
+}
+
+#[test]
+fn clean_up_follows_its_parent_into_a_new_session() {
+    let mut case = Case::new(|_| {});
+    case.after(Event::CommandEnded).scan(&[trapping(11, COMMAND)]);
+    case.scan(&[Process { session: 11, ..trapping(11, 11) }]);
+    assert_eq!(case.scan(&[Process { session: 11, ..process(12, 12) }]), []);
+}
+
+#[test]
+fn su_is_continued_after_a_freeze_of_everyone_although_it_is_out_of_reach() {
+    let table = [trapping(COMMAND, COMMAND), Process { parent: 0, ..process(20, 20) }];
+    let mut case = Case::new(|_| {});
+    case.after(request(TERM)).after(Event::FrozeEveryone).scan(&table);
+    let su = Process { state: State::Suspended, ..table[1] };
+    assert_eq!(case.scan_once(&[table[0], su]), [(One(20), Signal::CONT)]);
+}
+
+#[test]
+fn a_freeze_of_everyone_that_runs_out_of_time_ends_with_one_cont() {
+    let parent = Process { state: State::Running, ..process(COMMAND, COMMAND) };
+    let table = [parent, Process { parent: COMMAND, ..process(11, 11) }];
+    let mut case = Case::new(|_| {});
+    let sent = case.after(request(TERM)).after(Event::FrozeEveryone).scan_once(&table);
+    assert_eq!(sent, [(Group(COMMAND), Signal::STOP)]);
+    let sent = case.later(200).scan_once(&table);
+    assert_eq!(sent, [(Group(COMMAND), TERM), (Target::Everyone, Signal::CONT)]);
+}
+
+#[test]
 fn a_failed_scan_does_not_signal_a_reader_again() {
     let mut case = Case::new(|_| {});
     let table =

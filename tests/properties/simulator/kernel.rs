@@ -136,6 +136,10 @@ impl Kernel {
         self.tasks.len() - 1
     }
 
+    pub fn is_reused(&self, pid: Pid) -> bool {
+        self.tasks.iter().filter(|task| task.pid == pid).count() > 1
+    }
+
     fn is_free(&self, pid: Pid) -> bool {
         let is_zombie = self.tasks.get(COMMAND).is_some_and(|command| command.pid == pid)
             && !self.command_is_reaped;
@@ -233,7 +237,7 @@ pub fn comm(name: &str) -> [u8; 16] {
     std::array::from_fn(|at| name.as_bytes().get(at).copied().unwrap_or(0))
 }
 
-fn stat(task: &Task, shows_masks: bool) -> Process {
+pub fn stat(task: &Task, shows_masks: bool) -> Process {
     let program = &task.program;
     let is_busy = task.stop_is_pending
         || task.pending.is_some()

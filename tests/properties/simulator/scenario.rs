@@ -288,6 +288,10 @@ impl Builder<'_> {
 
     fn fork(&mut self, parent: Id, program: Program) -> Id {
         self.kernel.now += self.choices.millis(&[10, 0]);
+        // A prompt leads a group before it starts any job.
+        if self.kernel.tasks[parent].program.role == Role::Prompt {
+            self.kernel.lead(parent, false);
+        }
         self.kernel.fork(parent, program, self.choices)
     }
 

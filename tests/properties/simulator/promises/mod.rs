@@ -273,11 +273,12 @@ impl<'a> Promises<'a> {
     /// For a process that has just ended by itself or of a signal.
     pub fn check_end(&self, id: Id, anchored: &[Pid], kernel: &mut Kernel) {
         let task = kernel.tasks[id].clone();
-        if task.asked_at.is_none() || task.program.has_trapped {
-            // An orphan that no scan has seen with its parent may pass for clean-up.
-            for other in 0..kernel.tasks.len() {
-                kernel.tasks[other].has_raced |= self.is_unseen(&kernel.tasks[other]);
-            }
+        // An orphan that no scan has seen with its parent may pass for clean-up.
+        let may_hide = task.asked_at.is_none() || task.program.has_trapped;
+        for other in 0..kernel.tasks.len() {
+            let it = &kernel.tasks[other];
+            let is_hidden = self.is_unseen(it) && (may_hide || kernel.is_reused(it.session));
+            kernel.tasks[other].has_raced |= is_hidden;
         }
         // With too little time to wait for the frozen, jobinit signals them regardless.
         if !self.was_blind
@@ -285,8 +286,11 @@ impl<'a> Promises<'a> {
             && self.rules.grace > LONGEST_DELAY
             && self.slack() < KILL_PATIENCE
         {
-            let paused =
-                kernel.living().filter(|(_, it)| it.is_paused() && !it.program.mirrors_children);
+            // An exec is not frozen, and its child may have left its group since the scan that chose it.
+            let may_be_hung_up = |it: &Task| {
+                it.program.mirrors_children || (task.parent == 0 && it.moved_at.is_some())
+            };
+            let paused = kernel.living().filter(|(_, it)| it.is_paused() && !may_be_hung_up(it));
             let mut groups = paused.map(|(_, it)| it.group);
             let is_hung_up =
                 groups.any(|group| anchored.contains(&group) && !kernel.is_anchored(group));

@@ -67,7 +67,10 @@ impl Promises<'_> {
             _ => {}
         }
         let is_last_call = now >= self.times.last_call() || self.times.leftovers_since != NEVER;
-        if self.is_managed(task, kernel) && task.program.role != Role::CleanUp {
+        if self.is_managed(task, kernel, true)
+            && task.program.role != Role::CleanUp
+            && !task.has_raced
+        {
             promise!(self, kernel, is_last_call, "task {id} is managed");
             kernel.note("the managed are told at the last call", true);
         }
@@ -75,13 +78,16 @@ impl Promises<'_> {
             && kernel.line_of(task).all(|it| it.pipes[0].is_none())
             && kernel.line_of(task).count() == 1
             && task.born_at.is_none()
-            && !kernel
-                .tasks
-                .iter()
-                .any(|it| it.has_ended && it.asked_at.is_some() && it.session == task.session)
+            && !kernel.tasks.iter().enumerate().any(|(id, it)| {
+                // It may have been managed by that one.
+                let is_related = it.session == task.session || self.daemons.contains(&id);
+                it.has_ended && it.asked_at.is_some() && is_related
+            })
         {
             let is_job = |(id, it): (Id, &Task)| {
-                (id == COMMAND || it.parent == 0 || it.session == self.rules.command)
+                (id == COMMAND
+                    || it.parent == 0
+                    || (it.session == self.rules.command && !kernel.is_reused(it.session)))
                     && !self.is_unseen(it)
                     && !self.leftovers.contains(&id)
                     && it.pipes[0].is_none()
@@ -111,15 +117,17 @@ impl Promises<'_> {
         self.rules.parents_first || !self.family.contains(&id)
     }
 
-    /// Whether it descends from a living program that was told, with no prompt in between.
-    fn is_managed(&self, task: &Task, kernel: &Kernel) -> bool {
+    /// Whether it descends from a living program that was told, with no prompt in between. Unless
+    /// `surely` is set, that includes one that a race may have hidden or whose masks do not show.
+    fn is_managed(&self, task: &Task, kernel: &Kernel, surely: bool) -> bool {
         let line = kernel.line_of(task).take_while(|it| it.program.role != Role::Prompt);
         line.skip(1).any(|parent| {
             let id = kernel.living().find(|(_, it)| it.pid == parent.pid).unwrap().0;
             parent.asked_at.is_some()
                 && !is_shell(parent.program.name.as_bytes())
-                && parent.program.reaction != Reaction::Ignores
-                && parent.born_at.is_none()
+                && (parent.program.reaction != Reaction::Ignores
+                    || !(surely || self.scenario.shows_masks))
+                && (parent.born_at.is_none() || !surely)
                 && self.has_all_roles(id)
         })
     }
@@ -168,7 +176,7 @@ impl Promises<'_> {
                 Role::Relay(_) => kernel.has_writer(task.pipes[0].unwrap()),
                 _ => {
                     !has_deadline
-                        && (self.is_managed(task, kernel)
+                        && (self.is_managed(task, kernel, false)
                             || kernel.line_of(task).last().unwrap().parent != 0
                                 && task.session != self.rules.command)
                 }
