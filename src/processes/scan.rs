@@ -34,7 +34,7 @@ impl Scan {
     pub(crate) fn run(
         &self,
         proc: &Proc,
-        last: Option<&Table>,
+        recent: Option<Table>,
         freeze: &mut dyn FnMut(),
     ) -> Result<Table, Errno> {
         let make_room = |count: usize| {
@@ -43,9 +43,8 @@ impl Scan {
         make_room(0)?;
         let (mut init, mut running) = (proc.process(own_pid())?.ok_or(Errno::ESRCH)?, 0);
         let processes = proc.list(&mut |pid| {
-            let process = last
-                .and_then(|last| self.unchanged(last, pid))
-                .map_or_else(|| proc.process(pid), |it| Ok(Some(it)))?;
+            let unchanged = recent.as_ref().and_then(|recent| self.unchanged(recent, pid));
+            let process = if unchanged.is_some() { unchanged } else { proc.process(pid)? };
             let is_running = process.is_some_and(|it| it.state == State::Running);
             running += usize::from(is_running);
             // gVisor may hang up a frozen group.
@@ -62,14 +61,11 @@ impl Scan {
         let (mut runtimes_pipes, mut alike, mut previous) = (Set::default(), 0, init);
         runtimes_pipes.insert(init.stdin);
         for (count, it) in table.processes.iter_mut().enumerate() {
-            alike = if (it.parent, it.comm) == (previous.parent, previous.comm) {
-                alike + 1
-            } else {
-                0
-            };
+            let is_alike = (it.parent, it.comm) == (previous.parent, previous.comm);
+            alike = if is_alike { alike + 1 } else { 0 };
             if alike < MOST_ALIKE && (count < CROWD || now() < self.hurry_at) {
                 inspect(proc, it, &mut runtimes_pipes, init.is_under_gvisor());
-            } else if alike > 0 {
+            } else if is_alike {
                 it.is_shell = previous.is_shell;
             }
             previous = *it;
@@ -79,9 +75,9 @@ impl Scan {
 
     /// One of a sleeping crowd need not be read again at once. Its parent may be out of date, which
     /// would take it out of any scope but the namespace.
-    fn unchanged(&self, last: &Table, pid: Pid) -> Option<Process> {
-        let is_crowd = last.processes.len() > CROWD && self.scope == Scope::Namespace;
-        let it = *last.get(pid).filter(|_| is_crowd && self.is_in_a_burst)?;
+    fn unchanged(&self, recent: &Table, pid: Pid) -> Option<Process> {
+        let is_crowd = recent.processes.len() > CROWD && self.scope == Scope::Namespace;
+        let it = *recent.get(pid).filter(|_| is_crowd)?;
         let group = || getpgid(Some(nix::unistd::Pid::from_raw(pid))).map(Pid::from);
         (it.stdin == Stream::Unknown && it.state == State::Sleeping && group() == Ok(it.group))
             .then_some(it)

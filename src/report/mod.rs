@@ -81,7 +81,8 @@ impl Report {
         self.most_processes =
             self.most_processes.max(processes.len()).max(stop.command_lives.into());
         match (stop.phase, &mut self.kill) {
-            (Phase::Killing, None) => {
+            // An empty table means that only zombies were left.
+            (Phase::Killing, None) if table.is_none() || !processes.is_empty() => {
                 let victims = names(table, stop, &|_| true);
                 let (deadline, count) = (stop.deadline(), processes.len());
                 self.kill = Some(Kill { deadline, count, victims, survivors: Names::new() });
@@ -241,4 +242,24 @@ fn names(table: Option<&Table>, stop: &Timeline, wanted: &dyn Fn(&Process) -> bo
         text.add(format_args!(" and {more} more"));
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::TerminationLog::Nowhere;
+
+    #[test]
+    fn a_kill_that_meets_only_zombies_is_not_reported() {
+        let mut timeline = Timeline::default();
+        timeline.enter(Phase::Killing);
+        let mut report = Report::new(TerminationLog::at(&Nowhere, c""), true, Duration::ZERO);
+        let mut table = Table::default();
+        report.observe(&timeline, Some(&table), None, Duration::ZERO);
+        assert!(report.kill.is_none());
+
+        table.processes.push(Process::default());
+        report.observe(&timeline, Some(&table), None, Duration::ZERO);
+        assert_eq!(report.kill.map(|kill| kill.count), Some(1));
+    }
 }

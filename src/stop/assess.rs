@@ -12,7 +12,7 @@ use crate::sys::{Signal, Target};
 pub struct Findings {
     /// Processes with a child, and those with a child in another group.
     pub parents: Set,
-    pub watchers: Set,
+    pub group_starters: Set,
     /// Pipes that a process in scope writes to.
     pub written: Set,
     /// Pipes that carry somebody's stderr, or a relay's copy of it.
@@ -43,10 +43,11 @@ impl Stop {
         self.command = (command_lived || table.get(command).is_none()).then_some(command);
         self.survey(table, &known);
         // A finding can change an earlier member's role, so this repeats until there is no new one.
-        let (order, mut last_findings) = (table.parents_first(), None);
-        let count = |it: &Findings| Some((it.logs.size(), it.cut.size(), it.left));
-        while std::mem::replace(&mut last_findings, count(&self.found)) != last_findings {
-            self.members = Members::default();
+        let count = |it: &Findings| (it.logs.size(), it.cut.size(), it.left);
+        let (order, mut last_count) = (table.parents_first(), None);
+        while last_count != Some(count(&self.found)) {
+            last_count = Some(count(&self.found));
+            self.members.begin_anew(order.len());
             for process in &order {
                 let before = known.place_of(process.pid).and_then(|at| known.list.get(at));
                 self.add(process, before.filter(|it| it.started == process.started), table);
@@ -58,7 +59,7 @@ impl Stop {
             });
             self.found.left = left.fold(Left::Relays, Left::min).max(self.found.left);
         }
-        (self.has_seen_everyone, self.told_unseen) = (true, None);
+        (self.knows_its_members, self.told_unseen) = (true, None);
         self.update_kept_ends();
 
         let (members, timeline) = (&self.members, &mut self.timeline);
@@ -85,15 +86,12 @@ impl Stop {
             .extend(known.list.iter().map(|it| it.may_clean_up.then_some(it.session)));
         self.job_sessions.extend([Some(table.init.session), self.command]);
         for it in &table.processes {
-            let (parent, execs_session) =
-                (table.parent_of(it), (it.parent == 0).then_some(it.session));
-            found.parents.insert(parent.map(|parent| parent.pid));
-            found
-                .watchers
-                .insert(parent.filter(|parent| parent.group != it.group).map(|it| it.pid));
-            found
-                .written
-                .extend([it.stdout, it.stderr].into_iter().filter(|&output| output != it.stdin));
+            if let Some(parent) = table.parent_of(it) {
+                found.parents.insert(parent.pid);
+                found.group_starters.insert((parent.group != it.group).then_some(parent.pid));
+            }
+            let execs_session = (it.parent == 0).then_some(it.session);
+            found.written.extend([it.stdout, it.stderr].into_iter().filter(|&out| out != it.stdin));
             found.logs.insert(it.stderr);
             found.known_sessions.insert(execs_session);
             self.job_sessions.insert(execs_session);
@@ -106,16 +104,12 @@ impl Stop {
 
     fn add(&mut self, process: &Process, before: Option<&Member>, table: &Table) {
         let parent_at = table.parent_of(process).and_then(|it| self.members.place_of(it.pid));
-        let mut it = Member {
-            process: *process,
-            parent_at,
-            signal: None,
-            ..before.copied().unwrap_or_default()
-        };
+        let mut it = before.copied().unwrap_or_default();
+        (it.process, it.parent_at, it.signal) = (*process, parent_at, None);
         it.process.is_prompt |= before.is_some_and(|it| it.is_prompt);
         self.trace_lineage(&mut it);
         if self.was_told_unseen(&it) && it.progress < Progress::Told {
-            (it.progress, it.logged) = (Progress::Told, Some(it.role));
+            (it.progress, it.logged, it.may_clean_up) = (Progress::Told, Some(it.role), true);
         }
         (it.role, it.reason) = self.role(&it, before.is_none());
 
@@ -138,10 +132,9 @@ impl Stop {
             self.clean_up_sessions.insert(it.session);
         }
         let relays = |pipes: &Set| it.role == Role::Relay && pipes.contains(it.stdin);
+        let is_cut = it.progress == Progress::Due || relays(&self.found.cut);
         self.found.logs.insert(relays(&self.found.logs).then_some(it.stdout));
-        self.found
-            .cut
-            .insert((it.progress == Progress::Due || relays(&self.found.cut)).then_some(it.stdout));
+        self.found.cut.insert(is_cut.then_some(it.stdout));
         self.members.push(it);
     }
 
@@ -153,7 +146,7 @@ impl Stop {
             let is_apart = is_orphan && !self.job_sessions.contains(it.session);
             it.is_daemon = parent.map_or(is_apart, |parent| parent.is_daemon);
         }
-        it.is_watched = parent.is_some_and(|parent| parent.group != it.group);
+        it.is_in_other_group = parent.is_some_and(|parent| parent.group != it.group);
         it.is_family |= is_command;
         it.is_leftover |= is_orphan && self.is_untouched() && it.ignored.contains(Signal::TERM);
         it.is_addressee |= is_command || (Some(it.group) == self.command && !rules.single_child);

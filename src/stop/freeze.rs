@@ -6,6 +6,7 @@ use crate::processes::State;
 use crate::set::Set;
 use crate::sys::{Signal, Target};
 
+/// In the order in which a process goes through them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Freeze {
     #[default]
@@ -26,7 +27,7 @@ pub enum Freeze {
 impl Findings {
     /// Whether it may start a process that a signal to its group would miss.
     pub fn is_restless(&self, it: &Member) -> bool {
-        it.is_shell || it.state != State::Sleeping || self.watchers.contains(it.pid)
+        it.is_shell || it.state != State::Sleeping || self.group_starters.contains(it.pid)
     }
 }
 
@@ -53,16 +54,17 @@ impl Stop {
         // A parent in another group would see its child stop. Those two also keep the child's group
         // from being orphaned. So the parent comes to rest first, then the child, then that group.
         let is_at_rest = |it: &Member| it.freeze == Freeze::Frozen && it.state != State::Running;
-        let (mut watchers, mut unsettled, mut exempt) = <(Set, Set, Set)>::default();
+        let (mut outer_parents, mut unsettled, mut exempt) = <(Set, Set, Set)>::default();
         for it in self.members.list.iter_mut().rev() {
             // su suspends itself with its child, even in one group.
-            let is_involved = it.signal.is_some() || it.is_watched || it.role == Role::Wrapper;
+            let is_involved =
+                it.signal.is_some() || it.is_in_other_group || it.role == Role::Wrapper;
             let is_needed =
-                watchers.contains(it.pid) || (is_involved && delicate.contains(it.group));
+                outer_parents.contains(it.pid) || (is_involved && delicate.contains(it.group));
             if is_needed || self.has_frozen_everyone {
                 delicate.insert(it.group);
-                watchers.insert(it.is_watched.then_some(it.parent));
-                let is_anchor = it.is_watched && it.group != it.session;
+                outer_parents.insert(it.is_in_other_group.then_some(it.parent));
+                let is_anchor = it.is_in_other_group && it.group != it.session;
                 unsettled.insert((is_anchor && !is_at_rest(it)).then_some(it.group));
                 it.freeze = it.freeze.max(Freeze::Now);
             } else if it.freeze != Freeze::Frozen {
@@ -70,10 +72,10 @@ impl Stop {
             }
         }
         self.members.update(&mut |it, parent| {
-            let watcher = parent.filter(|_| it.is_watched);
-            exempt.insert(watcher.filter(|it| it.freeze == Freeze::Exempt).map(|_| it.group));
+            let outer_parent = parent.filter(|_| it.is_in_other_group);
+            exempt.insert(outer_parent.filter(|it| it.freeze == Freeze::Exempt).map(|_| it.group));
             let is_execd_sleeper = it.parent == 0 && it.state == State::Sleeping;
-            let must_wait = watcher.map_or(unsettled.contains(it.group), |it| !is_at_rest(it))
+            let must_wait = outer_parent.map_or(unsettled.contains(it.group), |it| !is_at_rest(it))
                 || parent.is_some_and(|it| it.freeze == Freeze::Later);
             it.freeze = match it.freeze {
                 Freeze::Frozen => Freeze::Frozen,

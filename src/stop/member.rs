@@ -26,7 +26,7 @@ pub struct Member {
     /// `None` for jobinit's own children, orphans and exec'd processes.
     pub parent_at: Option<usize>,
     /// Its parent is in another group.
-    pub is_watched: bool,
+    pub is_in_other_group: bool,
     pub role: Role,
     /// The role and why, as `--verbose` prints it.
     pub reason: &'static str,
@@ -69,6 +69,12 @@ pub struct Members {
 }
 
 impl Members {
+    pub fn begin_anew(&mut self, count: usize) {
+        self.places_by_pid.clear();
+        self.list.clear();
+        self.list.reserve_exact(count);
+    }
+
     pub fn push(&mut self, member: Member) {
         let at = self.places_by_pid.partition_point(|&(pid, _)| pid < member.pid);
         self.places_by_pid.insert(at, (member.pid, self.list.len()));

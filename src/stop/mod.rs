@@ -52,7 +52,7 @@ pub struct Stop {
     found: assess::Findings,
 
     // What the stop has learnt and done.
-    has_seen_everyone: bool,
+    knows_its_members: bool,
     /// The command's session and those of execs.
     job_sessions: Set,
     /// The sessions in which a process that could start a clean-up has been told.
@@ -97,7 +97,7 @@ impl Stop {
     }
 
     fn is_untouched(&self) -> bool {
-        !self.has_seen_everyone && self.told == Told::Nobody
+        !self.knows_its_members && self.told == Told::Nobody
     }
 
     /// Whether no scan is needed if the command is alone: its role is plain, and so is its signal.
@@ -111,7 +111,7 @@ impl Stop {
     }
 
     pub fn skip_scan(&mut self) {
-        (self.has_seen_everyone, self.pace.ends) = (true, None);
+        (self.knows_its_members, self.pace.ends) = (true, None);
     }
 
     pub fn begin_scan(&mut self) -> Scan {
@@ -154,12 +154,12 @@ impl Stop {
         self.kept_ends.retain(|end| end.writes_until.is_none());
         let Timeline { phase, forwarded, rules, repeat, .. } = &mut self.timeline;
         let first = forwarded.map(|it| it.signal).or(rules.rewritten_term);
-        let is_harmless = match self.told {
+        let reaches_none_twice = match self.told {
             Told::Nobody => first == Some(Signal::TERM),
             Told::Command => known.command.is_none(),
             Told::Others => false,
         };
-        if is_harmless && *phase == Phase::Everyone && rules.scope == Scope::Namespace {
+        if reaches_none_twice && *phase == Phase::Everyone && rules.scope == Scope::Namespace {
             (self.told, self.told_unseen) = (Told::Others, Some(Target::Everyone));
             return self.plan.push((Target::Everyone, Signal::TERM));
         }

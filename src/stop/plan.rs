@@ -35,29 +35,31 @@ impl Stop {
         if self.step == Step::Idle {
             (self.round_began, self.step_began) = (now, now);
         }
-        let is_frozen = self.step == Step::Freezing || self.has_frozen_everyone;
-        let is_busy_shell =
-            |it: &Member| it.progress == Progress::Due && it.is_shell && it.is_busy();
         if !self.members.any(|it| it.progress == Progress::Due || it.signal.is_some()) {
             self.timeline.repeat.take_if(|_| self.told > Told::Nobody);
             return self.thaw();
-        } else if self.is_within(self.round_began, SUBSTITUTION_PATIENCE) && self.has_substitution()
-        {
+        }
+        if self.is_within(self.round_began, SUBSTITUTION_PATIENCE) && self.has_substitution() {
             self.thaw();
             // A shell's time to start its command counts from the end of the substitution.
-            return (self.step, self.step_began) = (Step::WaitingForShells, now);
-        } else if !is_frozen
-            && self.is_within(self.step_began, BUSY_SHELL_PATIENCE)
-            && self.members.any(is_busy_shell)
-        {
-            return self.step = Step::WaitingForShells;
-        } else if self.step != Step::Freezing {
+            (self.step, self.step_began) = (Step::WaitingForShells, now);
+            return;
+        }
+        if self.step != Step::Freezing {
+            let is_busy = |it: &Member| it.progress == Progress::Due && it.is_shell && it.is_busy();
+            let has_time = self.is_within(self.step_began, BUSY_SHELL_PATIENCE);
+            if has_time && !self.has_frozen_everyone && self.members.any(is_busy) {
+                self.step = Step::WaitingForShells;
+                return;
+            }
             (self.step, self.step_began) = (Step::Freezing, now);
         }
         self.choose_whom_to_freeze();
         let is_out_of_time = !self.is_within(self.step_began, FREEZE_PATIENCE);
-        // The order of continuing is then incomplete, so one CONT to everyone is safer.
-        self.frozen.retain(|_| !(is_out_of_time && self.has_frozen_everyone));
+        if is_out_of_time && self.has_frozen_everyone {
+            // The order of continuing is incomplete, so one CONT to everyone is safer.
+            self.frozen.clear();
+        }
         if is_out_of_time || self.freeze() {
             self.tell();
             (self.step, self.step_began) = (Step::RunningTraps, now);
@@ -110,7 +112,8 @@ impl Stop {
             // own end must not orphan a group with stopped members.
             let is_anchored = it.group == it.session
                 || parent.is_some_and(|up| up.group == it.group && up.freeze >= Freeze::Frozen);
-            let keeps_children = found.parents.contains(it.pid) && !found.watchers.contains(it.pid);
+            let keeps_children =
+                found.parents.contains(it.pid) && !found.group_starters.contains(it.pid);
             if it.is_shell && it.caught.contains(signal) && keeps_children && is_anchored {
                 it.freeze =
                     if it.freeze == Freeze::Frozen { Freeze::GoesFirst } else { Freeze::InTrap };
@@ -125,11 +128,11 @@ impl Stop {
         let (split, mut served) = (self.split_groups(signal_of), Set::default());
         for wants_readers in [true, false] {
             for it in &self.members.list {
-                let Some(signal) = signal_of(it) else { continue };
-                if wants_readers
-                    != (self.found.written.contains(it.stdin) && signal != Signal::STOP)
-                {
-                } else if split.contains(it.group) {
+                let is_reader =
+                    |signal| signal != Signal::STOP && self.found.written.contains(it.stdin);
+                let signal = signal_of(it).filter(|&signal| is_reader(signal) == wants_readers);
+                let Some(signal) = signal else { continue };
+                if split.contains(it.group) {
                     self.plan.push((Target::Process(it.pid), signal));
                 } else if served.insert(it.group) {
                     self.plan.push((Target::Group(it.group), signal));
@@ -142,6 +145,7 @@ impl Stop {
     pub(super) fn split_groups(&self, signal_of: &dyn Fn(&Member) -> Option<Signal>) -> Set {
         let (mut groups, mut pairs, mut split) = <(Set, Set, Set)>::default();
         for it in &self.members.list {
+            // A known group with a new signal is split.
             let pair =
                 i64::from(it.group) << 8 | i64::from(signal_of(it).map_or(0, Signal::number));
             let differs = pairs.insert(pair) != groups.insert(it.group);

@@ -33,7 +33,7 @@ impl Stop {
     pub(super) fn role(&self, it: &Member, is_new: bool) -> (Role, &'static str) {
         if it.progress >= Progress::Told || !matches!(it.role, Role::Daemon | Role::Job) {
             (it.role, it.reason)
-        } else if is_new && self.has_seen_everyone && self.is_clean_up(it) {
+        } else if is_new && self.knows_its_members && self.is_clean_up(it) {
             (Role::CleanUp, "clean-up: it was started by a process that had been told")
         } else if let Some(reason) = self.relay_reason(it) {
             (Role::Relay, reason)
@@ -41,20 +41,11 @@ impl Stop {
             && it.is_named(WRAPPERS)
             && self.found.parents.contains(it.pid)
         {
-            (
-                Role::Wrapper,
-                "wrapper: it would multiply the signal, so its child is told in its place",
-            )
+            (Role::Wrapper, "wrapper: it would multiply the signal, so its child is told")
         } else if it.manager.is_some() {
-            (
-                Role::Managed,
-                "managed: it descends from a program that is told first, and may need it",
-            )
+            (Role::Managed, "managed: it is under a program that is told first, and may need it")
         } else if it.is_daemon && !self.found.cut.contains(it.stdin) {
-            (
-                Role::Daemon,
-                "daemon: it runs in a session of its own, and the job's clean-up may need it",
-            )
+            (Role::Daemon, "daemon: it has its own session, and a clean-up may need it")
         } else {
             (Role::Job, "job: it has no reason to wait")
         }
@@ -64,7 +55,8 @@ impl Stop {
     pub(super) fn is_due(&self, it: &Member) -> bool {
         let timeline = &self.timeline;
         let is_time = it.due_at.is_some_and(|at| timeline.now >= at);
-        // With no handler it would be dead, and a trap cannot have run while a foreground command does.
+        // Had its shell passed the signal on, it would be dead unless it has a handler. And no trap
+        // runs while a foreground command does.
         let had_no_signal = !it.caught.contains(Signal::TERM) || it.is_foreground;
         match it.role {
             Role::CleanUp | Role::Wrapper => false,
@@ -84,16 +76,18 @@ impl Stop {
     /// For a process that the scan before did not show. Those that were told were frozen until
     /// all their children were known, so a new child of theirs came after the signal.
     fn is_clean_up(&self, it: &Member) -> bool {
-        let (found, trapping) = (&self.found, &self.clean_up_sessions);
+        let (found, clean_up_sessions) = (&self.found, &self.clean_up_sessions);
         match self.members.parent_of(it) {
             Some(parent) if parent.role == Role::CleanUp => true,
             Some(parent) => parent.progress >= Progress::Told && !parent.may_fork_unseen,
             None if it.parent == 0 || Some(it.pid) == self.command => false,
             // An orphan. Its group or its session tells whose it can be, unless those are new too.
             None if found.told_groups.contains(it.group) => true,
-            None if trapping.contains(it.session) => !found.forking_sessions.contains(it.session),
+            None if clean_up_sessions.contains(it.session) => {
+                !found.forking_sessions.contains(it.session)
+            }
             None if found.known_sessions.contains(it.session) => false,
-            None => trapping.size() > 0 && found.forking_sessions.size() == 0,
+            None => clean_up_sessions.size() > 0 && found.forking_sessions.size() == 0,
         }
     }
 

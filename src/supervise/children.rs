@@ -46,10 +46,12 @@ impl Children {
 
     pub fn reap(&mut self, settings: &Settings, tell: &mut dyn FnMut(Event)) {
         for _ in 0..MOST_REAPED_AT_ONCE {
-            if !std::mem::take(&mut self.may_have_zombies) {
+            if !self.may_have_zombies {
                 return;
             }
-            match reap() {
+            let reaped = reap();
+            self.may_have_zombies = matches!(reaped, Ok(Some(_)));
+            match reaped {
                 Ok(Some((pid, status))) => tell(self.note_end(settings, pid, status)),
                 Ok(None) => self.are_gone = false,
                 Err(Errno::ECHILD) if !std::mem::replace(&mut self.are_gone, true) => {
@@ -61,7 +63,6 @@ impl Children {
     }
 
     fn note_end(&mut self, settings: &Settings, pid: Pid, status: Status) -> Event {
-        self.may_have_zombies = true;
         if pid == self.command && self.status.is_none() {
             event!("the command {status}");
             self.status = Some(status);

@@ -23,6 +23,7 @@ use crate::text::{Escaped, joined};
 
 /// When one of these has ended, the next scan picks others.
 const MOST_WATCHED: usize = 64;
+pub const NO_SCAN: Result<(Proc, Table), Errno> = Err(Errno::UnknownErrno);
 
 pub struct Linux<'a> {
     pub settings: &'a Settings,
@@ -51,8 +52,8 @@ impl Linux<'_> {
 
     /// Sleeps until a signal is pending or a watched process ends. Returns whether one has.
     fn poll(&self, timeout: Option<Duration>) -> Result<bool, Errno> {
-        let polled = self.watched.iter().map(|file| PollFd::new(file.as_fd(), PollFlags::POLLIN));
-        let mut polled = Vec::from_iter(polled);
+        let files = self.watched.iter().map(AsFd::as_fd);
+        let mut polled: Vec<_> = files.map(|it| PollFd::new(it, PollFlags::POLLIN)).collect();
         ppoll(&mut polled, timeout.map(Into::into), None)?;
         Ok(polled.iter().skip(1).any(|it| it.any() == Some(true)))
     }
@@ -63,8 +64,9 @@ impl Linux<'_> {
         let is_images = is_from_runtime && Signal::OF_IMAGES.contains(signal);
         match settings.forwarded(signal).filter(|_| is_images || settings.is_stop_signal(signal)) {
             Some(signal) => {
-                self.report.stop_begins(Some(received), self.now);
-                on_event(Event::StopSignal(Request { signal, is_images }), self.now);
+                let now = self.read_clock();
+                self.report.stop_begins(Some(received), now);
+                on_event(Event::StopSignal(Request { signal, is_images }), now);
             }
             None => self.children.forward(settings, signal, !self.report.has_begun()),
         }
@@ -82,15 +84,20 @@ impl Kernel for Linux<'_> {
         if !self.watched.is_empty() && !self.children.may_have_zombies {
             ended = self.poll(timeout);
             timeout = if ended.is_ok() { Some(Duration::ZERO) } else { timeout };
-            self.watched.retain(|_| ended == Ok(false));
         }
-        let outcome = self.children.wait(timeout);
-        let now = self.read_clock();
-        match outcome {
+        if ended != Ok(false) {
+            self.watched.clear();
+        }
+        match self.children.wait(timeout) {
             Ok(received) => self.take_signal(received, on_event),
-            Err(Errno::EAGAIN) if ended != Ok(true) => self.now = now.max(timed_out_at),
+            Err(Errno::EAGAIN) if ended != Ok(true) => self.now = timed_out_at,
             Err(_) => {}
         }
+        // A signal that is only forwarded costs no reading of the clock.
+        if !self.report.has_begun() && !self.children.may_have_zombies {
+            return;
+        }
+        let now = self.read_clock();
         if ended == Ok(true) {
             on_event(Event::OtherProcessEnded, now);
         }
@@ -103,21 +110,25 @@ impl Kernel for Linux<'_> {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
         self.watched.clear();
-        let last = std::mem::replace(&mut self.last_scan, Err(Errno::EBADF)).map(|it| it.1);
+        let last = std::mem::replace(&mut self.last_scan, NO_SCAN);
+        let last_error = last.as_ref().err().copied();
+        let recent = last.ok().map(|(_, table)| table).filter(|_| scan.is_in_a_burst);
         let freeze = &mut || {
             self.children.send(Target::Everyone, Signal::STOP);
             on_event(Event::FrozeEveryone, self.now);
         };
-        let read = |proc| scan.run(&proc, last.as_ref().ok(), freeze).map(|table| (proc, table));
+        let read = |proc| scan.run(&proc, recent, freeze).map(|table| (proc, table));
         self.last_scan = Proc::open().and_then(read);
-        (self.now, self.children.may_have_zombies) = (self.read_clock(), true);
+        self.read_clock();
+        // Without waiting for SIGCHLD.
+        self.children.may_have_zombies = true;
         self.reap(on_event);
         match &self.last_scan {
             Ok((_, table)) if self.children.status.is_some() => release_own_relays(table),
             Ok((_, table)) if table.get(self.children.command).is_none() => {
                 self.last_scan = Err(Errno::ESRCH)
             }
-            &Err(error) if last.err() != Some(error) => {
+            &Err(error) if last_error != Some(error) => {
                 event!("cannot see the processes in /proc: {}", strerror(error))
             }
             _ => {}
@@ -156,9 +167,9 @@ impl Kernel for Linux<'_> {
     }
 
     fn keep(&mut self, ends: &[KeptEnd]) {
-        let current = |open: &OpenEnd| ends.iter().find(|it| it.id() == open.kept.id());
-        self.open_ends.retain_mut(|open| current(open).map(|&it| open.kept = it).is_some());
-        // New ends are at the end of the list.
+        self.open_ends.retain(|open| ends.iter().any(|it| it.id() == open.kept.id()));
+        // The stop only drops ends or appends them, so ours are now the first of its list.
+        self.open_ends.iter_mut().zip(ends).for_each(|(open, &kept)| open.kept = kept);
         if let Ok((proc, _)) = &self.last_scan {
             let new = ends.iter().skip(self.open_ends.len());
             self.open_ends.extend(new.map(|&kept| OpenEnd::new(proc, kept)));

@@ -8,7 +8,6 @@ mod supervisor;
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStringExt;
 
-use nix::errno::Errno;
 use nix::sys::prctl::set_child_subreaper;
 use nix::unistd::{chdir, getppid};
 
@@ -71,7 +70,7 @@ fn run_by_the_rules(
         children,
         report: Report::new(log, scope != Scope::Descendants, now),
         now,
-        last_scan: Err(Errno::UnknownErrno),
+        last_scan: linux::NO_SCAN,
         watched: Vec::new(),
         open_ends: Vec::new(),
         has_warned_of_hold_path: false,

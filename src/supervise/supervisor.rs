@@ -12,7 +12,7 @@ use crate::text::Escaped;
 pub type OnEvent<'a> = &'a mut dyn FnMut(Event, Duration);
 
 pub trait Kernel {
-    /// Sleeps until something happens, or at most until `until`. Its last event is `TimePassed`.
+    /// Sleeps until something happens, or at most until `until`. A stop always learns the time.
     fn wait(&mut self, until: Duration, on_event: OnEvent);
     /// Reaps after the scan, so that a child that is missing from it is known to have ended.
     fn scan(&mut self, scan: Scan, on_event: OnEvent) -> Option<&Table>;
@@ -45,17 +45,18 @@ pub fn supervise(rules: Rules, kernel: &mut dyn Kernel) {
                 timeline.handle(Event::HoldPathGone, timeline.now);
             }
         }
-        match timeline.phase {
+        let phase = timeline.phase;
+        match phase {
             Phase::Running => continue,
-            phase if std::mem::replace(&mut seen_phase, phase) == phase => {}
-            Phase::Holding => event!("the stop is held"),
-            Phase::Command => event!("stopping the command's group"),
-            Phase::Everyone => event!("stopping whatever is left"),
+            Phase::Holding if phase != seen_phase => event!("the stop is held"),
+            Phase::Command if phase != seen_phase => event!("stopping the command's group"),
+            Phase::Everyone if phase != seen_phase => event!("stopping whatever is left"),
             _ => {}
         }
-        if seen_phase > Phase::Holding && is_surely_over(stop, kernel) {
+        seen_phase = phase;
+        if phase > Phase::Holding && is_surely_over(stop, kernel) {
             stop.finish(Phase::Done);
-        } else if seen_phase > Phase::Holding && stop.timeline.now >= stop.wake_at() {
+        } else if phase > Phase::Holding && stop.timeline.now >= stop.wake_at() {
             step(stop, kernel);
         }
         stop.plan.drain(..).for_each(|(target, signal)| kernel.send(target, signal));
@@ -83,12 +84,16 @@ fn step(stop: &mut Stop, kernel: &mut dyn Kernel) {
         && !matches!(stop.step, Step::WaitingForShells | Step::Freezing);
     let table = if !is_late && stop.could_skip_scan() && kernel.is_command_alone() {
         event!("the command (pid {}) has the role job: it is alone", stop.timeline.rules.command);
+        // With no table, `act` sends the plain signal.
         stop.skip_scan();
         None
     } else {
         kernel.scan(stop.begin_scan(), &mut |event, now| stop.handle(event, now))
     };
-    let is_blind = table.map(|table| stop.assess(table, command_lived)).is_none();
+    let is_blind = table.is_none();
+    if let Some(table) = table {
+        stop.assess(table, command_lived);
+    }
     for it in stop.members.list.iter_mut().filter(|it| it.progress > Progress::OutOfReach) {
         if it.logged.replace(it.role) != Some(it.role) {
             event!("{} (pid {}) has the role {}", Escaped(it.name()), it.pid, it.reason);

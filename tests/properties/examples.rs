@@ -253,6 +253,15 @@ fn a_freeze_of_everyone_that_runs_out_of_time_ends_with_one_cont() {
 }
 
 #[test]
+fn clean_up_is_spared_after_a_blind_signal_to_everyone() {
+    let exec = Process { parent: 0, session: 20, ..trapping(20, 20) };
+    let mut case = Case::new(|_| {});
+    assert_eq!(case.after(Event::CommandEnded).act_blind(None), [(Target::Everyone, TERM)]);
+    assert_eq!(case.scan(&[exec]), []);
+    assert_eq!(case.scan(&[exec, Process { session: 20, ..process(21, 21) }]), []);
+}
+
+#[test]
 fn a_failed_scan_does_not_signal_a_reader_again() {
     let mut case = Case::new(|_| {});
     let table =
