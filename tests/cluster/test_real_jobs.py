@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import time
 from datetime import datetime
 from pathlib import Path
@@ -48,7 +49,8 @@ def test_opentofu_survives_an_eviction(namespace, record_property, tmp_path, mod
 @each_mode
 def test_a_finished_jobs_leftover_does_not_hold_the_pod(namespace, record_property, mode):
     spec = configured_pod(namespace, runner_of(STOCK_HELPER))
-    script = "trap '' TERM\nsleep 600 >/dev/null 2>&1 &\ntrap - TERM"
+    # In a pod's first seconds kubelet is still busy with it, and sends TERM up to 2 s after the deletion.
+    script = "trap '' TERM\nsleep 600 >/dev/null 2>&1 &\ntrap - TERM\nsleep 3"
 
     def seconds_to_go(name):
         pod = namespace.create(spec, name)
@@ -60,4 +62,4 @@ def test_a_finished_jobs_leftover_does_not_hold_the_pod(namespace, record_proper
         return seconds
 
     # The time includes kubelet's, which the cases that run beside this one can stretch.
-    assert any(seconds_to_go(f"attempt-{attempt}") < 3 for attempt in range(10))
+    assert statistics.median(seconds_to_go(f"pod-{number}") for number in range(3)) < 3
