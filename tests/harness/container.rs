@@ -51,7 +51,7 @@ impl Capture {
 
 impl Container {
     pub(super) fn start(spec: Spec, words: &[impl AsRef<OsStr>]) -> Self {
-        let mut command = Command::new("unshare");
+        let mut command = as_a_runtime("unshare");
         spec.prepare(&mut command);
         command.args((!is_root()).then_some("--map-root-user"));
         command.args(["--pid", "--fork", "--kill-child", "--mount-proc", "setsid"]);
@@ -130,7 +130,7 @@ impl Container {
     /// `words` as a process of the container with parent 0. Unlike nsenter, the shell that waits for
     /// it outside does not suspend itself when it is paused.
     pub fn enter(&self, words: &[&str]) -> Command {
-        let mut command = Command::new("nsenter");
+        let mut command = as_a_runtime("nsenter");
         self.spec.prepare(&mut command);
         command.args(["--target", &self.host_pid(), "--pid", "--mount", "--no-fork"]);
         command.args(["--user", "--preserve-credentials"].iter().filter(|_| !is_root()));
@@ -287,4 +287,11 @@ fn open_terminal() -> (File, File) {
     let end =
         nix::fcntl::open(&*pty::ptsname_r(&master).unwrap(), flags, nix::sys::stat::Mode::empty());
     (OwnedFd::from(master).into(), end.unwrap().into())
+}
+
+/// A runtime passes on no ignored signal, while the tests may run under `nohup` or a script's `&`.
+fn as_a_runtime(program: &str) -> Command {
+    let mut command = Command::new("env");
+    command.args(["--default-signal", program]);
+    command
 }
