@@ -290,8 +290,9 @@ fn open_terminal() -> (File, File) {
 }
 
 /// A runtime passes on no ignored signal, while the tests may run under `nohup` or a script's `&`.
+/// And a container must not outlive an interrupted test: some of them fork without end.
 fn as_a_runtime(program: &str) -> Command {
     let mut command = Command::new("env");
-    command.args(["--default-signal", program]);
+    command.args(["--default-signal", "setpriv", "--pdeathsig", "KILL", program]);
     command
 }
