@@ -47,7 +47,10 @@ impl Stop {
         }
         if self.step != Step::Freezing {
             let is_busy = |it: &Member| it.progress == Progress::Due && it.is_shell && it.is_busy();
-            let has_time = self.is_within(self.step_began, BUSY_SHELL_PATIENCE);
+            // Here a start is to be expected: of the command after a substitution, or of a filter.
+            let is_starting = self.step_began > self.round_began || self.timeline.request.is_none();
+            let has_time = self.is_within(self.step_began, BUSY_SHELL_PATIENCE)
+                || (is_starting && self.is_within(self.round_began, SUBSTITUTION_PATIENCE));
             if has_time && !self.has_frozen_everyone && self.members.any(is_busy) {
                 self.step = Step::WaitingForShells;
                 return;

@@ -262,6 +262,29 @@ fn clean_up_is_spared_after_a_blind_signal_to_everyone() {
 }
 
 #[test]
+fn a_filter_that_is_slow_to_start_is_still_a_relay() {
+    let mut case = Case::new(|rules| rules.linger = Some(NEVER));
+    let starting = Process { is_shell: true, state: State::Running, ..process(11, COMMAND) };
+    assert_eq!(case.after(Event::CommandEnded).scan_once(&[starting]), []);
+    assert_eq!(case.later(500).scan_once(&[starting]), []);
+    let filter =
+        Process { input_is_open: Some(false), ..piped(Some(1), process(11, COMMAND), None) };
+    assert_eq!(case.scan(&[filter]), []);
+}
+
+#[test]
+fn a_shell_that_is_slow_to_go_on_after_a_substitution_is_waited_for() {
+    let mut case = Case::new(|_| {});
+    let shell = Process { is_shell: true, ..trapping(COMMAND, COMMAND) };
+    let step = piped(None, Process { parent: COMMAND, ..process(11, COMMAND) }, Some(1));
+    assert_eq!(case.after(request(TERM)).scan_once(&[shell, step]), []);
+    assert_eq!(case.later(100).scan_once(&[shell, step]), []);
+    let busy = [Process { state: State::Running, ..shell }];
+    assert_eq!(case.later(500).scan_once(&busy), []);
+    assert_eq!(case.later(400).scan_once(&busy), [(Group(COMMAND), Signal::STOP)]);
+}
+
+#[test]
 fn a_failed_scan_does_not_signal_a_reader_again() {
     let mut case = Case::new(|_| {});
     let table =
