@@ -8,7 +8,11 @@ use crate::sys::{Pid, SignalSet};
 const SHELLS: &str = "sh ash bash busybox csh dash fish ksh ksh93 mksh rbash tcsh yash zsh";
 
 pub fn is_shell(name: &[u8]) -> bool {
-    SHELLS.split(' ').any(|shell| shell.as_bytes() == name)
+    is_one_of(name, SHELLS)
+}
+
+fn is_one_of(name: &[u8], names: &str) -> bool {
+    names.split(' ').any(|known| known.as_bytes() == name)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -81,7 +85,7 @@ impl Process {
     /// `names` are separated by blanks. npm adds its arguments to its name.
     pub fn is_named(&self, names: &str) -> bool {
         let word = self.name().split(|&byte| byte == b' ').next();
-        names.split(' ').any(|name| Some(name.as_bytes()) == word)
+        word.is_some_and(|word| is_one_of(word, names))
     }
 
     pub fn is_busy(&self) -> bool {

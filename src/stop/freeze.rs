@@ -24,6 +24,10 @@ pub enum Freeze {
     InTrap,
 }
 
+fn is_at_rest(it: &Member) -> bool {
+    it.freeze == Freeze::Frozen && it.state != State::Running
+}
+
 impl Findings {
     /// Whether it may start a process that a signal to its group would miss.
     pub fn is_restless(&self, it: &Member) -> bool {
@@ -53,7 +57,6 @@ impl Stop {
 
         // A parent in another group would see its child stop. Those two also keep the child's group
         // from being orphaned. So the parent comes to rest first, then the child, then that group.
-        let is_at_rest = |it: &Member| it.freeze == Freeze::Frozen && it.state != State::Running;
         let (mut outer_parents, mut unsettled, mut exempt) = <(Set, Set, Set)>::default();
         for it in self.members.list.iter_mut().rev() {
             // su suspends itself with its child, even in one group.
@@ -89,14 +92,14 @@ impl Stop {
 
     /// Returns whether all that need it were at rest in this scan.
     pub(super) fn freeze(&mut self) -> bool {
-        let (start, mut is_at_rest) = (self.plan.len(), true);
+        let (start, mut are_at_rest) = (self.plan.len(), true);
         self.address(&|it| (it.freeze == Freeze::Now).then_some(Signal::STOP));
         self.frozen.extend(self.plan.iter().skip(start).map(|&(target, _)| target));
         for it in self.members.list.iter_mut().filter(|it| it.freeze >= Freeze::Later) {
-            is_at_rest &= it.freeze == Freeze::Frozen && it.state != State::Running;
+            are_at_rest &= is_at_rest(it);
             it.freeze = if it.freeze == Freeze::Now { Freeze::Frozen } else { it.freeze };
         }
-        is_at_rest
+        are_at_rest
     }
 
     /// Ends the round. Children go first: a shell with job control must not find its job stopped,

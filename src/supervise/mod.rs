@@ -89,10 +89,12 @@ fn run_plainly(settings: &Settings, mut children: Children, terminates_group: bo
         }
         children.reap(settings, &mut drop);
         if let Some(status) = children.status {
-            let signal = settings
-                .forwarded(Signal::TERM)
-                .filter(|_| terminates_group && !settings.single_child);
-            signal.inspect(|&signal| children.send(Target::Group(children.command), signal));
+            if let Some(signal) = settings.forwarded(Signal::TERM)
+                && terminates_group
+                && !settings.single_child
+            {
+                children.send(Target::Group(children.command), signal);
+            }
             return status;
         }
     }

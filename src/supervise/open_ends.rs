@@ -59,7 +59,10 @@ impl OpenEnd {
         self.is_abandoned |= is_stuck && unread >= if is_socket { 1 } else { FULL };
         let must_drain = self.is_abandoned && unread > 0;
         self.next_check = now.saturating_add(if must_drain { DRAIN_EVERY } else { CHECK_EVERY });
-        for _ in (0..if must_drain { unread } else { 0 }).step_by(4096) {
+        if !must_drain {
+            return;
+        }
+        for _ in (0..unread).step_by(4096) {
             let _ = match is_socket {
                 true => receive_without_waiting(file, &mut [0; 4096]),
                 false => nix::unistd::read(file, &mut [0; 4096]),
