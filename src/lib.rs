@@ -59,7 +59,7 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
             probe::publish_command(probe::NO_COMMAND);
             supervise::pause(&settings)
         }
-        Ok(Request::Install(path)) => exit_status(install::install(&path), name.refusal_status),
+        Ok(Request::Install(paths)) => exit_status(install::install(&paths), name.refusal_status),
         Ok(Request::Probe(texts)) => {
             sys::signals::set_mask(inherited_mask);
             exit_status(probe::probe(&texts), 1)

@@ -56,7 +56,7 @@ fn argument(flag: &Flag) -> Arg {
     let action = match flag.takes {
         Takes::Nothing => return argument.action(ArgAction::SetTrue),
         Takes::One(_) | Takes::Script => ArgAction::Set,
-        Takes::List(_) | Takes::Texts(_) => ArgAction::Append,
+        Takes::Each(_) | Takes::List(_) | Takes::Texts(_) => ArgAction::Append,
     };
     // With hyphens allowed, `--grace -1` is refused as a bad duration, not as an unknown flag.
     argument

@@ -67,7 +67,7 @@ pub struct Settings {
     pause: bool,
     probe: bool,
     matches: Vec<CString>,
-    install: Option<CString>,
+    install: Vec<CString>,
     licence: bool,
 }
 
@@ -76,7 +76,7 @@ pub enum Request<'a> {
     Run(Settings, Vec<&'a CStr>),
     Pause(Settings),
     Probe(Vec<CString>),
-    Install(CString),
+    Install(Vec<CString>),
     Print {
         text: String,
         on_stderr: bool,
@@ -234,7 +234,7 @@ fn apply(settings: &mut Settings, flag: &Flag, value: &[u8]) -> Result<(), Strin
     })
 }
 
-fn request(mut settings: Settings, mut command: Vec<&CStr>) -> Result<Request<'_>, String> {
+fn request(settings: Settings, mut command: Vec<&CStr>) -> Result<Request<'_>, String> {
     if settings.licence {
         let text = format!("jobinit is under the licence {}.\n", env!("CARGO_PKG_LICENSE"));
         return Ok(Request::Print { text, on_stderr: false });
@@ -245,12 +245,12 @@ fn request(mut settings: Settings, mut command: Vec<&CStr>) -> Result<Request<'_
     if !settings.probe && !settings.matches.is_empty() {
         return Err("--match needs --probe".into());
     }
-    match (command.is_empty(), settings.pause, settings.probe, settings.install.take()) {
-        (false, false, false, None) => Ok(Request::Run(settings, command)),
-        (true, true, false, None) => Ok(Request::Pause(settings)),
-        (true, false, true, None) => Ok(Request::Probe(settings.matches)),
-        (true, false, false, Some(path)) => Ok(Request::Install(path)),
-        (true, false, false, None) => Err("no command to run; see -h".into()),
+    match (!command.is_empty(), settings.pause, settings.probe, !settings.install.is_empty()) {
+        (true, false, false, false) => Ok(Request::Run(settings, command)),
+        (false, true, false, false) => Ok(Request::Pause(settings)),
+        (false, false, true, false) => Ok(Request::Probe(settings.matches)),
+        (false, false, false, true) => Ok(Request::Install(settings.install)),
+        (false, false, false, false) => Err("no command to run; see -h".into()),
         _ => Err("give only one of a command, --pause, --probe and --install".into()),
     }
 }

@@ -14,6 +14,8 @@ pub enum Takes {
     One(&'static str),
     /// Its quotes are its own.
     Script,
+    /// Repeatable.
+    Each(&'static str),
     /// Repeatable, and split at commas.
     List(&'static str),
     /// Repeatable, and kept as typed.
@@ -25,7 +27,7 @@ impl Takes {
         match self {
             Self::Nothing => None,
             Self::Script => Some("SCRIPT"),
-            Self::One(name) | Self::List(name) | Self::Texts(name) => Some(name),
+            Self::One(name) | Self::Each(name) | Self::List(name) | Self::Texts(name) => Some(name),
         }
     }
 
@@ -243,9 +245,9 @@ pub const ALL: &[Flag] = &[
     Flag {
         short: None,
         long: "install",
-        takes: Takes::One("PATH"),
+        takes: Takes::Each("PATH"),
         variable: "",
-        help: "Copy this binary to PATH, or into it if it is a folder",
-        apply: |settings, value| string(value).map(|path| settings.install = Some(path)),
+        help: "Copy this binary to PATH, or into it if it is a folder; repeatable",
+        apply: |settings, value| string(value).map(|path| settings.install.push(path)),
     },
 ];

@@ -1,6 +1,6 @@
 //! `--install`. Signals stay blocked, so only KILL can interrupt it.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -13,10 +13,25 @@ use crate::logging::say;
 use crate::sys;
 use crate::text::{Escaped, as_path};
 
+/// Stops at the first destination that fails.
 #[inline(never)]
-pub fn install(destination: &CStr) -> Result<(), String> {
+pub fn install(destinations: &[CString]) -> Result<(), String> {
     let binary =
         own_binary().map_err(|error| format!("cannot read the running binary: {error}"))?;
+    for destination in destinations {
+        copy(&binary, destination)?;
+    }
+
+    if let Format::Elf { loader: Some(loader), .. } = identify(&binary) {
+        say!(
+            "warning: this binary is dynamically linked, and will not start in an image without {}",
+            Escaped(loader)
+        );
+    }
+    Ok(())
+}
+
+fn copy(binary: &[u8], destination: &CStr) -> Result<(), String> {
     let mut path = as_path(destination.to_bytes()).to_owned();
     if path.is_dir() || destination.to_bytes().ends_with(b"/") {
         path.push("jobinit");
@@ -29,18 +44,10 @@ pub fn install(destination: &CStr) -> Result<(), String> {
         return Err(failure(io::Error::other("something other than a file is there")));
     }
     let file = File::create_new(&draft).map_err(failure)?;
-    fill_and_rename(file, &binary, &draft, &path).map_err(|error| {
+    fill_and_rename(file, binary, &draft, &path).map_err(|error| {
         let _ = fs::remove_file(&draft);
         failure(error)
-    })?;
-
-    if let Format::Elf { loader: Some(loader), .. } = identify(&binary) {
-        say!(
-            "warning: this binary is dynamically linked, and will not start in an image without {}",
-            Escaped(loader)
-        );
-    }
-    Ok(())
+    })
 }
 
 fn own_binary() -> io::Result<Vec<u8>> {

@@ -19,6 +19,17 @@ fn it_copies_to_a_path_or_into_a_folder_with_mode_755() {
 }
 
 #[test]
+fn repeated_it_makes_each_copy_and_stops_at_the_first_failure() {
+    let said = check(
+        "mkdir bin; $INIT --install bin/dumb-init --install bin --install=with,comma
+         for copy in bin/dumb-init bin/jobinit with,comma; do cmp $INIT $copy; done
+         $INIT --install first --install missing/ --install last || status=$?
+         [ $status = 125 ]; cmp $INIT first; [ ! -e last ]",
+    );
+    assert!(said.contains("cannot install to missing/"), "{said}");
+}
+
+#[test]
 fn it_replaces_a_copy_that_is_running() {
     check(
         "$INIT --install copy; ./copy $W watch job & await 'job ready'; ./copy --install copy; cmp $INIT copy",
