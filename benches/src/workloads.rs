@@ -7,6 +7,7 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{Pid, pause, setpgid, setsid};
 use signal_hook::iterator::Signals;
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub fn run(arguments: &[&str]) -> Result<()> {
@@ -91,7 +92,7 @@ fn spin() -> Result<()> {
 fn crowd(count: usize, kind: &str) -> Result<()> {
     sys::set_term_ignored(kind == "deaf")?;
     if kind == "patient" {
-        signal_hook::flag::register(libc::SIGTERM, Default::default())?;
+        signal_hook::flag::register(libc::SIGTERM, Arc::default())?;
     }
     for _ in 0..count {
         sys::fork(|| {
