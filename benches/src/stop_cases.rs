@@ -48,7 +48,7 @@ pub fn start_job_in(
     container.init.release()?;
     match mode {
         Mode::Command => {}
-        Mode::Attach => container.send_line(r#"sh -c '(bash -c "$0" 2>&1 | tee) &' "$1""#)?,
+        Mode::Attach => container.send_line(&attach_line())?,
         Mode::Daemon => container.send_line(r#"setsid --fork bash -c "$1" </dev/null"#)?,
         Mode::Exec => {
             container.send_line("echo started")?;
@@ -57,6 +57,12 @@ pub fn start_job_in(
         }
     }
     Ok(container)
+}
+
+/// Starts the idle shell's first argument as the stage. With no log file, `tee` only prints.
+fn attach_line() -> String {
+    let line = include_str!("../../tests/harness/attach-line").trim_end();
+    line.replace("{stage}", r#"bash -c "$0""#).replace("{log}", "") + r#" "$1""#
 }
 
 /// The output after TERM, if the container ended inside its grace with this status.

@@ -169,7 +169,8 @@ impl Container {
     /// Starts a job as GitLab's attach mode does. Its output goes to the file `log`.
     pub fn attach_job(&mut self, lines: &str) {
         self.write_stage(lines);
-        self.type_in("sh -c '(bash stage 2>&1 | tee -a log) &'\n");
+        let line = include_str!("attach-line");
+        self.type_in(line.replace("{stage}", "bash stage").replace("{log}", "log"));
     }
 
     /// Starts a job as GitLab's exec mode does. Its output goes to the file `log`.

@@ -7,7 +7,7 @@ import threading
 import time
 from pathlib import Path
 
-from harness.gitlab import DETECT_SHELL, NEWEST, stage
+from harness.gitlab import DETECT_SHELL, NEWEST, attach_line, stage
 
 # Kubernetes' default grace period. jobinit is told of a far longer one, so that no last call or
 # deadline makes a stuck stop look prompt.
@@ -119,8 +119,7 @@ class Pod:
         text = stage(script, mode, runner)
         if mode == "attach":
             (self.folder / "stage").write_text(text)
-            start = "(bash stage || echo the stage did not report)" if runner == NEWEST else "bash stage"
-            self.type_in(f"sh -c '({start} 2>&1 | tee -a job.log) &'")
+            self.type_in(attach_line("bash stage", "job.log", runner))
         else:
             with self.spawn(self.as_exec(SHELL), "job.log").stdin as stdin:
                 stdin.write(text.encode())

@@ -4,7 +4,7 @@ import json
 import shlex
 from dataclasses import dataclass
 
-from . import DEBIAN, GRACE, HELPER, PROMPT
+from . import DEBIAN, GRACE, HELPER, PROMPT, ROOT
 
 SCRIPTS = "/scripts-1-2"
 LOGS = "/logs-1-2"
@@ -74,6 +74,13 @@ exit 0
 """
 
 
+def attach_line(start, log, runner):
+    """What the runner types into the container's shell in attach mode. `start` runs the stage."""
+    if runner == NEWEST:  # one more shell, which has no trap, stands between the stage and tee
+        start = f"({start} || echo the stage did not report)"
+    return (ROOT / "tests/harness/attach-line").read_text().rstrip().format(stage=start, log=log)
+
+
 def start_job(pod, mode, script, runner=NEWEST):
     """Runs the user's script in the build container, and returns the job's output."""
     pod.wait_ready()
@@ -84,10 +91,7 @@ def start_job(pod, mode, script, runner=NEWEST):
     files = {"detect_shell": f"#!/bin/sh\n{DETECT_SHELL}\n", "stage": text}
     lines = [f"printf %s {shlex.quote(content)} >{SCRIPTS}/{name}" for name, content in files.items()]
     lines.append(f"chmod +x {SCRIPTS}/detect_shell")
-    start = f"{SCRIPTS}/detect_shell {SCRIPTS}/stage"
-    if runner == NEWEST:  # one more shell, which has no trap, stands between the stage and tee
-        start = f"({start} || echo the stage did not report)"
-    lines.append(f"sh -c '({start} 2>&1 | tee -a {LOGS}/output.log) &'")
+    lines.append(attach_line(f"{SCRIPTS}/detect_shell {SCRIPTS}/stage", f"{LOGS}/output.log", runner))
     pod.namespace.stream("attach", *build, stdin="\n".join(lines) + "\n")
     return pod.log("build")
 
