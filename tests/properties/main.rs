@@ -1,12 +1,15 @@
 //! jobinit's loop on simulated process trees. `simulator/promises` has the properties.
 //!
 //! `SEEDS=7..8 cargo test --test properties` replays one seed; a wider range searches further.
+//! `SIGNALS=FILE` records every seed's signals, to show that a change of the code changes none.
 
 mod examples;
 mod proc_formats;
 mod simulator;
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::panic::catch_unwind;
 
@@ -67,11 +70,23 @@ fn chosen_seeds() -> Option<Range<u64>> {
 fn every_simulated_stop_keeps_its_promises() {
     let mut counts = BTreeMap::<&str, usize>::new();
     let mut failed = Vec::new();
+    let mut record =
+        std::env::var_os("SIGNALS").map(|path| BufWriter::new(File::create(path).unwrap()));
     for seed in chosen_seeds().unwrap_or(USUAL_SEEDS) {
         let outcome = catch_unwind(|| simulate(Choices::new(bytes_of(seed))));
-        let situations = outcome.inspect_err(|_| eprintln!("that was seed {seed}"));
-        failed.extend(situations.is_err().then_some(seed));
-        situations.into_iter().flatten().for_each(|it| *counts.entry(it).or_default() += 1);
+        let Ok(run) = outcome else {
+            eprintln!("that was seed {seed}");
+            failed.push(seed);
+            continue;
+        };
+        for situation in run.situations {
+            *counts.entry(situation).or_default() += 1;
+        }
+        if let Some(record) = &mut record {
+            for (at, target, signal) in run.signals {
+                writeln!(record, "seed {seed} at {at:?}: {signal} to {target}").unwrap();
+            }
+        }
     }
     assert!(failed.is_empty(), "the seeds {failed:?} fail; replay one as with SEEDS=7..8");
     println!("{counts:#?}");

@@ -10,11 +10,20 @@ mod times;
 mod world;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jobinit::sys::{Signal, Target};
 
 pub use choices::Choices;
 
-/// Plays one container from its start to jobinit's exit, and names the situations that came up.
-pub fn simulate(mut choices: Choices) -> BTreeSet<&'static str> {
+#[allow(dead_code, reason = "the fuzzer wants only the panics")]
+pub struct Run {
+    pub situations: BTreeSet<&'static str>,
+    pub signals: Vec<(Duration, Target, Signal)>,
+}
+
+/// Plays one container from its start to jobinit's exit.
+pub fn simulate(mut choices: Choices) -> Run {
     let (scenario, kernel) = scenario::draw(&mut choices);
     let mut world = world::World::new(&scenario, kernel, choices);
     jobinit::supervise::supervise(scenario.rules, &mut world);

@@ -8,6 +8,7 @@ use jobinit::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Stop};
 use jobinit::supervise::{self, OnEvent};
 use jobinit::sys::{Pid, Signal, Target};
 
+use super::Run;
 use super::choices::Choices;
 use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Task, stat};
 use super::programs::{Program, take_turn};
@@ -48,9 +49,9 @@ impl<'a> World<'a> {
         }
     }
 
-    pub fn finish(mut self) -> BTreeSet<&'static str> {
+    pub fn finish(mut self) -> Run {
         self.promises.check_exit(&mut self.kernel);
-        self.kernel.situations
+        Run { situations: self.kernel.situations, signals: self.promises.sent }
     }
 
     /// Gives each process a turn, with odds of one in `odds`.

@@ -48,7 +48,7 @@ pub struct Promises<'a> {
     addressed: BTreeSet<Id>,
     /// A process with no handler was told while it could still fork.
     has_told_a_forker: bool,
-    sent: Vec<(Duration, Target, Signal)>,
+    pub sent: Vec<(Duration, Target, Signal)>,
 }
 
 impl<'a> Promises<'a> {
