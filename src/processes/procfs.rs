@@ -9,7 +9,7 @@ use nix::sys::stat::{Mode, fstat};
 use nix::unistd::{Whence, lseek, read};
 
 use super::{CROWD, Process, State, Stream, is_shell, parse};
-use crate::sys::{Pid, Signal, files, process::own_pid};
+use crate::sys::{Pid, files, process::own_pid};
 use crate::text::{Text, file_name, number};
 
 const READ_ONLY: OFlag = OFlag::O_RDONLY.union(OFlag::O_CLOEXEC);
@@ -31,15 +31,6 @@ impl Proc {
         let length = read(openat(&proc, c"self/status", READ_ONLY, Mode::empty())?, status)?;
         let is_ours = parse::is_own_status(status.get(..length).unwrap_or_default(), own_pid());
         is_ours.then_some(Self(proc)).ok_or(Errno::EXDEV)
-    }
-
-    /// Whether `pid` is the only process of the namespace besides jobinit, and is not about to fork.
-    pub fn is_alone_with(pid: Pid) -> bool {
-        let only_ours = &mut |it| (it == pid || it == own_pid()).then_some(()).ok_or(Errno::EEXIST);
-        let proc = open(c"/proc", READ_ONLY, Mode::empty()).map(Self);
-        let alone =
-            proc.and_then(|proc| proc.for_each_pid(0, only_ours).and_then(|()| proc.process(pid)));
-        matches!(alone, Ok(Some(it)) if it.state == State::Sleeping && !it.blocked.contains(Signal::TERM))
     }
 
     /// It may also visit a PID or two below `first`.

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::unistd::getpgid;
 
 use super::{Proc, Process, Scope, State, Stream, Table};
 use crate::set::Set;
 use crate::sys::process::{own_pid, shares_stdin};
-use crate::sys::{Pid, Signal, heap, now};
+use crate::sys::{Signal, heap, now};
 
 /// With more processes than this, the time it takes to read them begins to matter.
 pub const CROWD: usize = 256;
@@ -24,27 +23,19 @@ pub struct Scan {
     pub scope: Scope,
     /// Beyond the first `CROWD` processes, no descriptor is read after this time.
     pub hurry_at: Duration,
-    /// The last scan has only just ended, so little can have changed.
-    pub is_in_a_burst: bool,
     /// Whether everyone is to get STOP as soon as `BUSY` processes are seen running.
     pub may_freeze: bool,
 }
 
 impl Scan {
-    pub(crate) fn run(
-        &self,
-        proc: &Proc,
-        recent: Option<Table>,
-        freeze: &mut dyn FnMut(),
-    ) -> Result<Table, Errno> {
+    pub(crate) fn run(&self, proc: &Proc, freeze: &mut dyn FnMut()) -> Result<Table, Errno> {
         let make_room = |count: usize| {
             heap::has_room((count + 64) * HEAP_PER_PROCESS).then_some(()).ok_or(Errno::ENOMEM)
         };
         make_room(0)?;
         let (mut init, mut running) = (proc.process(own_pid())?.ok_or(Errno::ESRCH)?, 0);
         let processes = proc.list(&mut |pid| {
-            let unchanged = recent.as_ref().and_then(|recent| self.unchanged(recent, pid));
-            let process = if unchanged.is_some() { unchanged } else { proc.process(pid)? };
+            let process = proc.process(pid)?;
             let is_running = process.is_some_and(|it| it.state == State::Running);
             running += usize::from(is_running);
             // gVisor may hang up a frozen group.
@@ -71,16 +62,6 @@ impl Scan {
             previous = *it;
         }
         Ok(table)
-    }
-
-    /// One of a sleeping crowd need not be read again at once. Its parent may be out of date, which
-    /// would take it out of any scope but the namespace.
-    fn unchanged(&self, recent: &Table, pid: Pid) -> Option<Process> {
-        let is_crowd = recent.processes.len() > CROWD && self.scope == Scope::Namespace;
-        let it = *recent.get(pid).filter(|_| is_crowd)?;
-        let group = || getpgid(Some(nix::unistd::Pid::from_raw(pid))).map(Pid::from);
-        (it.stdin == Stream::Unknown && it.state == State::Sleeping && group() == Ok(it.group))
-            .then_some(it)
     }
 }
 

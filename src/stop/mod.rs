@@ -100,20 +100,6 @@ impl Stop {
         !self.knows_its_members && self.told == Told::Nobody
     }
 
-    /// Whether no scan is needed if the command is alone: its role is plain, and so is its signal.
-    pub fn could_skip_scan(&self) -> bool {
-        let Timeline { phase, forwarded, rules, .. } = &self.timeline;
-        let is_plain = forwarded.is_some_and(|it| it.signal == Signal::TERM);
-        self.is_untouched()
-            && is_plain
-            && *phase == Phase::Command
-            && rules.scope == Scope::Namespace
-    }
-
-    pub fn skip_scan(&mut self) {
-        (self.knows_its_members, self.pace.ends) = (true, None);
-    }
-
     pub fn begin_scan(&mut self) -> Scan {
         let Timeline { phase, now, rules: Rules { scope, .. }, .. } = self.timeline;
         let may_freeze =
@@ -123,7 +109,6 @@ impl Stop {
             scope,
             // A signal without regard to pipes is better than none before the KILL.
             hurry_at: self.timeline.patience(now, NEVER, 4),
-            is_in_a_burst: now < self.pace.burst_ends,
             may_freeze: may_freeze && scope == Scope::Namespace,
         }
     }

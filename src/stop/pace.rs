@@ -17,7 +17,6 @@ const HOLD_PATH_CHECK: Duration = Duration::from_millis(50);
 pub struct Pace {
     pub last_signal: Duration,
     pub planned: Duration,
-    pub burst_ends: Duration,
     /// No end of a process brings the next scan before this.
     pub rested_at: Duration,
     /// The first and the last end since the last scan began.
@@ -58,7 +57,6 @@ impl Stop {
         self.pace.planned = if now + pause + cost >= alarm { alarm } else { now + pause };
         // An end that was reaped during the scan may be the command's.
         self.pace.rested_at = if self.pace.rested_at >= began { now } else { now + cost * 4 };
-        self.pace.burst_ends = now + cost;
     }
 
     fn scan_cost(&self) -> Duration {

@@ -110,14 +110,12 @@ impl Kernel for Linux<'_> {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
         self.watched.clear();
-        let last = std::mem::replace(&mut self.last_scan, NO_SCAN);
-        let last_error = last.as_ref().err().copied();
-        let recent = last.ok().map(|(_, table)| table).filter(|_| scan.is_in_a_burst);
+        let last_error = std::mem::replace(&mut self.last_scan, NO_SCAN).err();
         let freeze = &mut || {
             self.children.send(Target::Everyone, Signal::STOP);
             on_event(Event::FrozeEveryone, self.now);
         };
-        let read = |proc| scan.run(&proc, recent, freeze).map(|table| (proc, table));
+        let read = |proc| scan.run(&proc, freeze).map(|table| (proc, table));
         self.last_scan = Proc::open().and_then(read);
         self.read_clock();
         // Without waiting for SIGCHLD.
@@ -139,10 +137,6 @@ impl Kernel for Linux<'_> {
     fn has_company(&self, in_namespace: bool) -> bool {
         let has_others = || signals::send(Target::Everyone, None) != Err(Errno::ESRCH);
         !self.children.are_gone || (in_namespace && own_pid() == 1 && has_others())
-    }
-
-    fn is_command_alone(&self) -> bool {
-        Proc::is_alone_with(self.children.command)
     }
 
     fn without_proc(&self) -> KnownWithoutProc {

@@ -18,7 +18,6 @@ pub trait Kernel {
     fn scan(&mut self, scan: Scan, on_event: OnEvent) -> Option<&Table>;
     /// Whether jobinit has a child or, if it is PID 1 and `in_namespace` is set, any company.
     fn has_company(&self, in_namespace: bool) -> bool;
-    fn is_command_alone(&self) -> bool;
     fn without_proc(&self) -> KnownWithoutProc;
     /// Passes over a PID that has changed hands since the last scan.
     fn send(&mut self, target: Target, signal: Signal);
@@ -82,14 +81,7 @@ fn step(stop: &mut Stop, kernel: &mut dyn Kernel) {
     // Those that a slow scan or an open round has found still get their signal before the KILL.
     let is_late = began >= stop.timeline.deadline().at
         && !matches!(stop.step, Step::WaitingForShells | Step::Freezing);
-    let table = if !is_late && stop.could_skip_scan() && kernel.is_command_alone() {
-        event!("the command (pid {}) has the role job: it is alone", stop.timeline.rules.command);
-        // With no table, `act` sends the plain signal.
-        stop.skip_scan();
-        None
-    } else {
-        kernel.scan(stop.begin_scan(), &mut |event, now| stop.handle(event, now))
-    };
+    let table = kernel.scan(stop.begin_scan(), &mut |event, now| stop.handle(event, now));
     let is_blind = table.is_none();
     if let Some(table) = table {
         stop.assess(table, command_lived);

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::processes::{Scan, Scope, State, Table};
+use jobinit::processes::{Scan, Scope, Table};
 use jobinit::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Stop};
 use jobinit::supervise::{self, OnEvent};
 use jobinit::sys::{Pid, Signal, Target};
 
 use super::Run;
 use super::choices::Choices;
-use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Task, stat};
+use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Task};
 use super::programs::{Program, take_turn};
 use super::promises::Promises;
 use super::scenario::{Outside, Scenario, Sight, newcomer};
@@ -169,14 +169,6 @@ impl supervise::Kernel for World<'_> {
             command,
             command_is_suspended: addressed().any(|it| it.suspension.is_some()),
         }
-    }
-
-    fn is_command_alone(&self) -> bool {
-        let command = stat(&self.kernel.tasks[COMMAND], self.scenario.shows_masks);
-        self.scenario.sight == Sight::Clear
-            && command.state == State::Sleeping
-            && !command.blocked.contains(Signal::TERM)
-            && self.kernel.living().map(|(id, _)| id).eq([JOBINIT, COMMAND])
     }
 
     fn scan(&mut self, scan: Scan, on_event: OnEvent) -> Option<&Table> {
