@@ -79,8 +79,8 @@ impl Report {
     ) {
         let processes = table.map_or(&[][..], |table| &table.processes);
         self.most_processes =
-            self.most_processes.max(processes.len()).max(stop.command_lives.into());
-        match (stop.phase, &mut self.kill) {
+            self.most_processes.max(processes.len()).max(stop.command_lives().into());
+        match (stop.phase(), &mut self.kill) {
             // An empty table means that only zombies were left.
             (Phase::Killing, None) if table.is_none() || !processes.is_empty() => {
                 let victims = names(table, stop, &|_| true);
@@ -109,11 +109,11 @@ impl Report {
     ) {
         self.next_update = now.saturating_add(UPDATE_EVERY);
         let mut awaited = Names::new();
-        if stop.phase == Phase::Holding {
+        if stop.phase() == Phase::Holding {
             let holds = [
-                (self.stop_took(now).0 < stop.rules.stop_delay, "--stop-delay"),
-                (stop.waits_for_path, "--hold-while"),
-                (stop.waits_for_hook, "--pre-stop"),
+                (self.stop_took(now).0 < stop.rules().stop_delay, "--stop-delay"),
+                (stop.waits_for_path(), "--hold-while"),
+                (stop.waits_for_hook(), "--pre-stop"),
             ];
             for (index, (_, hold)) in holds.iter().filter(|(is_on, _)| *is_on).enumerate() {
                 awaited
@@ -223,7 +223,7 @@ fn names(table: Option<&Table>, stop: &Timeline, wanted: &dyn Fn(&Process) -> bo
     let Some(table) = table else {
         return Names::of(format_args!("what was left (/proc cannot be read for names)"));
     };
-    let command = stop.rules.command;
+    let command = stop.rules().command;
     let others = table.processes.iter().filter(|process| process.pid != command);
     let mut processes =
         table.get(command).into_iter().chain(others).filter(|process| wanted(process));

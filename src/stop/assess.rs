@@ -2,8 +2,8 @@
 //! signal it is to get. `roles` has the rest.
 
 use super::roles::Role;
-use super::{Member, Members, Phase, Progress, Stop, Timeline};
-use crate::processes::{CROWD, Process, Table};
+use super::{Member, Members, Phase, Progress, Stop};
+use crate::processes::{Process, Table};
 use crate::set::Set;
 use crate::sys::{Signal, Target};
 
@@ -39,7 +39,7 @@ pub enum Left {
 impl Stop {
     /// `command_lived` is false if the command ended before this scan: its PID may be reused.
     pub fn assess(&mut self, table: &Table, command_lived: bool) {
-        let (command, known) = (self.timeline.rules.command, std::mem::take(&mut self.members));
+        let (command, known) = (self.timeline.rules().command, std::mem::take(&mut self.members));
         self.command = (command_lived || table.get(command).is_none()).then_some(command);
         self.survey(table, &known);
         // A finding can change an earlier member's role, so this repeats until there is no new one.
@@ -66,12 +66,10 @@ impl Stop {
         let is_held_open = |it: &Member| it.role == Role::Relay && it.due_at.is_none();
         let has_only_leftovers = members.any(|it| it.is_leftover)
             && !members.any(|it| !it.is_leftover && !is_held_open(it));
-        timeline.leftovers_since =
-            timeline.leftovers_since.or(Some(timeline.now)).filter(|_| has_only_leftovers);
         let survives =
             |it: &&Member| it.caught.contains(Signal::TERM) || it.ignored.contains(Signal::TERM);
         let survivors = members.list.iter().filter(survives).count();
-        timeline.crowd = if survivors < CROWD { 0 } else { survivors as u32 };
+        timeline.note_who_is_left(has_only_leftovers, survivors);
     }
 
     fn survey(&mut self, table: &Table, known: &Members) {
@@ -96,7 +94,7 @@ impl Stop {
             found.known_sessions.insert(execs_session);
             self.job_sessions.insert(execs_session);
         }
-        let command = self.timeline.rules.command;
+        let command = self.timeline.rules().command;
         let session = table.get(command).map_or(command, |it| it.session);
         self.clean_up_sessions.insert(self.told_unseen.map(|_| session));
         (self.found, self.init) = (found, table.init);
@@ -121,9 +119,9 @@ impl Stop {
             it.manages = heeds && !it.is_shell && self.has_all_roles(&it);
         }
         // A job that merely shares the command's group, as GitLab's does, is told only once.
-        let takes_repeats = it.is_addressee && (it.is_family || self.timeline.rules.wait_for_all);
+        let takes_repeats = it.is_addressee && (it.is_family || self.timeline.rules().wait_for_all);
         let is_past = it.progress >= Progress::Told || it.role == Role::CleanUp;
-        if self.timeline.repeat.is_some() && takes_repeats && is_past {
+        if self.timeline.repeat().is_some() && takes_repeats && is_past {
             it.signal = self.signal_for(&it);
         }
 
@@ -139,7 +137,7 @@ impl Stop {
     }
 
     fn trace_lineage(&self, it: &mut Member) {
-        let (rules, is_command) = (&self.timeline.rules, Some(it.pid) == self.command);
+        let (rules, is_command) = (self.timeline.rules(), Some(it.pid) == self.command);
         let parent = self.members.parent_of(it);
         let is_orphan = parent.is_none() && it.parent != 0 && !is_command;
         if it.progress == Progress::OutOfReach {
@@ -173,23 +171,24 @@ impl Stop {
     }
 
     fn is_within_reach(&self, it: &Member) -> bool {
-        let Timeline { rules, phase, now, .. } = &self.timeline;
-        let is_called = !it.is_family && *now >= self.timeline.last_call();
+        let (rules, phase, now) =
+            (self.timeline.rules(), self.timeline.phase(), self.timeline.now());
+        let is_called = !it.is_family && now >= self.timeline.last_call();
         it.progress > Progress::OutOfReach
             || it.is_addressee
             || it.manager.is_some()
-            || *phase == Phase::Everyone
+            || phase == Phase::Everyone
             || (!rules.single_child && (is_called || self.found.cut.contains(it.stdin)))
     }
 
     /// The stop signal goes to the command's group or, if it is the image's, to its family. Everyone
     /// else gets TERM, as does a process that would ignore it.
     fn signal_for(&self, it: &Member) -> Option<Signal> {
-        let repeat = self.timeline.repeat.filter(|_| it.progress != Progress::Due);
-        let signal = match repeat.or(self.timeline.forwarded) {
+        let repeat = self.timeline.repeat().filter(|_| it.progress != Progress::Due);
+        let signal = match repeat.or(self.timeline.forwarded()) {
             Some(request) if request.is_images => it.is_family.then_some(request.signal),
             Some(request) => it.is_addressee.then_some(request.signal),
-            None if it.is_addressee => Some(self.timeline.rules.rewritten_term?),
+            None if it.is_addressee => Some(self.timeline.rules().rewritten_term?),
             None => None,
         };
         let takes = |&signal: &Signal| match self.init.is_under_gvisor() {

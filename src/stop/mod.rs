@@ -84,7 +84,7 @@ impl Stop {
 
     pub fn handle(&mut self, event: Event, now: Duration) {
         self.timeline.handle(event, now);
-        let (pace, now) = (&mut self.pace, self.timeline.now);
+        let (pace, now) = (&mut self.pace, self.timeline.now());
         match event {
             Event::FrozeEveryone => (self.has_frozen_everyone, self.was_busy) = (true, true),
             Event::TimePassed | Event::HoldPathGone => {}
@@ -101,7 +101,8 @@ impl Stop {
     }
 
     pub fn begin_scan(&mut self) -> Scan {
-        let Timeline { phase, now, rules: Rules { scope, .. }, .. } = self.timeline;
+        let (phase, now, scope) =
+            (self.timeline.phase(), self.timeline.now(), self.timeline.rules().scope);
         let may_freeze =
             self.scanned_in.replace(phase).is_none_or(|it| it != phase && self.was_busy);
         self.pace.ends = None;
@@ -116,7 +117,7 @@ impl Stop {
     /// Adds to the plan, going by the last scan unless `blind` says what is known without one.
     pub fn act(&mut self, blind: Option<KnownWithoutProc>) {
         match (blind, self.step) {
-            _ if self.timeline.phase == Phase::Killing => self.kill(blind),
+            _ if self.timeline.phase() == Phase::Killing => self.kill(blind),
             (Some(known), _) => self.act_without_proc(known),
             (None, Step::RunningTraps | Step::TrapsWereQuiet) => self.wait_for_traps(),
             (None, Step::Idle) if !self.has_frozen_everyone => {
@@ -127,7 +128,7 @@ impl Stop {
         }
         // A process that stops itself or ignores HUP must not keep the scans frequent.
         if self.plan.iter().any(|&(_, signal)| signal != Signal::CONT && signal != Signal::HUP) {
-            self.pace.last_signal = self.timeline.now;
+            self.pace.last_signal = self.timeline.now();
         }
     }
 
@@ -137,14 +138,15 @@ impl Stop {
         self.thaw();
         // Nothing could tell when to let go of a write end.
         self.kept_ends.retain(|end| end.writes_until.is_none());
-        let Timeline { phase, forwarded, rules, repeat, .. } = &mut self.timeline;
+        let (phase, forwarded, rules) =
+            (self.timeline.phase(), self.timeline.forwarded(), *self.timeline.rules());
         let first = forwarded.map(|it| it.signal).or(rules.rewritten_term);
         let reaches_none_twice = match self.told {
             Told::Nobody => first == Some(Signal::TERM),
             Told::Command => known.command.is_none(),
             Told::Others => false,
         };
-        if reaches_none_twice && *phase == Phase::Everyone && rules.scope == Scope::Namespace {
+        if reaches_none_twice && phase == Phase::Everyone && rules.scope == Scope::Namespace {
             (self.told, self.told_unseen) = (Told::Others, Some(Target::Everyone));
             return self.plan.push((Target::Everyone, Signal::TERM));
         }
@@ -152,7 +154,7 @@ impl Stop {
         if self.told == Told::Nobody {
             (self.told, self.told_unseen) = (Told::Command, known.command);
         } else {
-            signal = repeat.take().map(|it| it.signal);
+            signal = self.timeline.take_repeat().map(|it| it.signal);
         }
         let signals = [signal, known.command_is_suspended.then_some(Signal::CONT)];
         self.plan.extend(signals.into_iter().filter_map(|signal| known.command.zip(signal)));
@@ -160,14 +162,14 @@ impl Stop {
 
     fn kill(&mut self, blind: Option<KnownWithoutProc>) {
         match blind {
-            _ if self.timeline.rules.scope == Scope::Namespace => {
+            _ if self.timeline.rules().scope == Scope::Namespace => {
                 self.plan.push((Target::Everyone, Signal::KILL))
             }
             Some(known) => self.plan.extend(known.command.zip(Some(Signal::KILL))),
             None => self.address(&|_| Some(Signal::KILL)),
         }
         self.thaw();
-        if self.timeline.now >= self.timeline.give_up_at() {
+        if self.timeline.now() >= self.timeline.give_up_at() {
             self.finish(Phase::GaveUp);
         }
     }

@@ -28,10 +28,10 @@ impl Stop {
         let (timeline, pace, cost) = (&self.timeline, &self.pace, self.scan_cost());
         // Of a series of ends, the last calls for a scan.
         let after = |(first, last)| Duration::min(last + cost / 16, first + cost * 8);
-        match timeline.phase {
+        match timeline.phase() {
             Phase::Running => NEVER,
-            Phase::Holding if timeline.waits_for_path => {
-                timeline.hold_ends().min(timeline.now + HOLD_PATH_CHECK)
+            Phase::Holding if timeline.waits_for_path() => {
+                timeline.hold_ends().min(timeline.now() + HOLD_PATH_CHECK)
             }
             Phase::Holding => timeline.hold_ends(),
             _ => pace.planned.min(pace.ends.map_or(NEVER, after).max(pace.rested_at)),
@@ -40,7 +40,7 @@ impl Stop {
 
     /// With no news, scans grow rarer. They still find execs, and ends that nothing announces.
     pub fn plan_next_scan(&mut self, is_watching: bool, began: Duration) {
-        let (now, cost, alarm) = (self.timeline.now, self.scan_cost(), self.next_alarm(began));
+        let (now, cost, alarm) = (self.timeline.now(), self.scan_cost(), self.next_alarm(began));
         let quiet = now.saturating_sub(self.pace.last_signal);
         let pause = match self.step {
             Step::Idle if self.members.any(|it| it.progress == Progress::Due) => {
@@ -69,7 +69,7 @@ impl Stop {
         let waits = self.members.list.iter().filter_map(|it| it.due_at);
         let waits = waits.chain(self.kept_ends.iter().filter_map(|end| end.writes_until));
         let alarms = waits.chain([timeline.last_call(), timeline.daemons_call()]);
-        match timeline.phase {
+        match timeline.phase() {
             Phase::Killing => timeline.give_up_at(),
             _ => alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min),
         }

@@ -36,7 +36,7 @@ impl KeptEnd {
 impl Stop {
     /// Adds the ends that those who are about to be told call for, and brings the others up to date.
     pub(super) fn update_kept_ends(&mut self) {
-        let (members, now, kept) = (&self.members, self.timeline.now, &mut self.kept_ends);
+        let (members, now, kept) = (&self.members, self.timeline.now(), &mut self.kept_ends);
         let read = members.set_of(|it| it.stdin);
         let execs = members.list.iter().map(|it| &it.process).filter(|it| it.parent == 0);
         let runtimes: Set =

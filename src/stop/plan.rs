@@ -31,12 +31,14 @@ pub enum Step {
 impl Stop {
     /// Takes the next step towards telling those who are due.
     pub(super) fn advance(&mut self) {
-        let now = self.timeline.now;
+        let now = self.timeline.now();
         if self.step == Step::Idle {
             (self.round_began, self.step_began) = (now, now);
         }
         if !self.members.any(|it| it.progress == Progress::Due || it.signal.is_some()) {
-            self.timeline.repeat.take_if(|_| self.told > Told::Nobody);
+            if self.told > Told::Nobody {
+                self.timeline.take_repeat();
+            }
             return self.thaw();
         }
         if self.is_within(self.round_began, SUBSTITUTION_PATIENCE) && self.has_substitution() {
@@ -48,7 +50,8 @@ impl Stop {
         if self.step != Step::Freezing {
             let is_busy = |it: &Member| it.progress == Progress::Due && it.is_shell && it.is_busy();
             // Here a start is to be expected: of the command after a substitution, or of a filter.
-            let is_starting = self.step_began > self.round_began || self.timeline.request.is_none();
+            let is_starting =
+                self.step_began > self.round_began || !self.timeline.has_had_stop_signal();
             let has_time = self.is_within(self.step_began, BUSY_SHELL_PATIENCE)
                 || (is_starting && self.is_within(self.round_began, SUBSTITUTION_PATIENCE));
             if has_time && !self.has_frozen_everyone && self.members.any(is_busy) {
@@ -85,13 +88,15 @@ impl Stop {
 
     /// No step takes more than a quarter of the time left.
     fn is_within(&self, since: Duration, longest: Duration) -> bool {
-        self.timeline.now < self.timeline.patience(since, longest, 4)
+        self.timeline.now() < self.timeline.patience(since, longest, 4)
     }
 
     fn tell(&mut self) {
-        self.timeline.repeat.take_if(|_| self.told > Told::Nobody);
+        if self.told > Told::Nobody {
+            self.timeline.take_repeat();
+        }
         let (found, rules, is_under_gvisor) =
-            (&self.found, &self.timeline.rules, self.init.is_under_gvisor());
+            (&self.found, self.timeline.rules(), self.init.is_under_gvisor());
         self.members.update(&mut |it, parent| {
             if it.progress == Progress::Due {
                 let is_commands =

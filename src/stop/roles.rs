@@ -54,7 +54,7 @@ impl Stop {
     /// Whether a process within reach is to be told now.
     pub(super) fn is_due(&self, it: &Member) -> bool {
         let timeline = &self.timeline;
-        let is_time = it.due_at.is_some_and(|at| timeline.now >= at);
+        let is_time = it.due_at.is_some_and(|at| timeline.now() >= at);
         // Had its shell passed the signal on, it would be dead unless it has a handler. And no trap
         // runs while a foreground command does.
         let had_no_signal = !it.caught.contains(Signal::TERM) || it.is_foreground;
@@ -62,15 +62,17 @@ impl Stop {
             Role::CleanUp | Role::Wrapper => false,
             Role::Relay => is_time,
             Role::Managed if it.manager.is_none() => true,
-            Role::Managed => timeline.now >= timeline.last_call() || (is_time && had_no_signal),
-            Role::Daemon => self.found.left != Left::Job || timeline.now >= timeline.daemons_call(),
+            Role::Managed => timeline.now() >= timeline.last_call() || (is_time && had_no_signal),
+            Role::Daemon => {
+                self.found.left != Left::Job || timeline.now() >= timeline.daemons_call()
+            }
             Role::Job => true,
         }
     }
 
     /// By default the command's own family is told together, as dumb-init tells it.
     pub(super) fn has_all_roles(&self, it: &Member) -> bool {
-        !it.is_family || self.timeline.rules.parents_first
+        !it.is_family || self.timeline.rules().parents_first
     }
 
     /// For a process that the scan before did not show. Those that were told were frozen until
@@ -111,8 +113,10 @@ impl Stop {
             Some("relay: it works for a relay")
         } else {
             // After a stop signal this would be `echo yes | terraform`, which must not wait.
-            (it.input_is_open == Some(false) && parent.is_none() && self.timeline.request.is_none())
-                .then_some("relay: it reads a pipe whose writers have ended by themselves")
+            (it.input_is_open == Some(false)
+                && parent.is_none()
+                && !self.timeline.has_had_stop_signal())
+            .then_some("relay: it reads a pipe whose writers have ended by themselves")
         }
     }
 
@@ -132,9 +136,11 @@ impl Stop {
             (Role::Relay, _) if self.found.written.contains(it.stdin) => None,
             (Role::Relay, _) if may_be_fed && self.found.left != Left::Relays => None,
             (Role::Relay, _) => {
-                it.due_at.or(Some(timeline.patience(timeline.now, RELAY_PATIENCE, 2)))
+                it.due_at.or(Some(timeline.patience(timeline.now(), RELAY_PATIENCE, 2)))
             }
-            (_, Some(shell)) if blocks_trap(shell) => Some(timeline.now.saturating_add(FORWARDING)),
+            (_, Some(shell)) if blocks_trap(shell) => {
+                Some(timeline.now().saturating_add(FORWARDING))
+            }
             (_, Some(parent)) if parent.role == Role::Wrapper && parent.is_foreground => {
                 parent.due_at.or(it.due_at)
             }

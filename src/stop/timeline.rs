@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::processes::Scope;
+use crate::processes::{CROWD, Scope};
 use crate::sys::{Pid, Signal};
 
 /// No limit, or a time that never comes.
@@ -58,7 +58,7 @@ pub enum Event {
     TimePassed,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Phase {
     #[default]
     Running,
@@ -73,6 +73,12 @@ pub enum Phase {
     GaveUp,
 }
 
+impl Phase {
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Done | Self::GaveUp)
+    }
+}
+
 /// The KILL that is due, and the setting that it comes from.
 #[derive(Clone, Copy, Debug)]
 pub struct Deadline {
@@ -83,53 +89,68 @@ pub struct Deadline {
 
 #[derive(Default)]
 pub struct Timeline {
-    pub rules: Rules,
+    rules: Rules,
     /// As of the last event.
-    pub now: Duration,
-    pub phase: Phase,
+    now: Duration,
+    phase: Phase,
     phase_began: Duration,
-    /// The first stop signal. It is forwarded only if the command outlived the hold.
-    pub request: Option<(Request, Duration)>,
-    pub forwarded: Option<Request>,
+    /// The first stop signal, and when it came.
+    request: Option<(Request, Duration)>,
+    /// That signal, if the command outlived the hold.
+    forwarded: Option<Request>,
     /// A further stop signal, yet to be forwarded.
-    pub repeat: Option<Request>,
-    pub command_lives: bool,
-    pub waits_for_path: bool,
-    pub waits_for_hook: bool,
+    repeat: Option<Request>,
+    command_lives: bool,
+    waits_for_path: bool,
+    waits_for_hook: bool,
     everyone_since: Option<Duration>,
     /// Since when only leftovers, and the relays that they hold open, have been left.
-    pub leftovers_since: Option<Duration>,
-    /// How many may outlast their signal, if they are a crowd; else 0.
-    pub crowd: u32,
+    leftovers_since: Option<Duration>,
+    /// How many may outlast their signal, if they are too many for the usual margin; else 0.
+    survivors: u32,
 }
 
 impl Timeline {
     pub fn new(rules: Rules) -> Self {
-        let (waits_for_path, waits_for_hook) = (rules.has_hold_path, rules.has_hook);
-        Self { rules, command_lives: true, waits_for_path, waits_for_hook, ..Self::default() }
+        Self {
+            rules,
+            command_lives: true,
+            waits_for_path: rules.has_hold_path,
+            waits_for_hook: rules.has_hook,
+            ..Self::default()
+        }
     }
 
     /// Every event in every phase.
     pub fn handle(&mut self, event: Event, now: Duration) {
-        use Phase::{Command, Everyone, Holding, Running};
+        use Phase::{Command, Done, Everyone, GaveUp, Holding, Killing, Running};
         self.now = self.now.max(now);
-        self.command_lives &= event != Event::CommandEnded;
-        match (event, self.phase) {
-            (Event::StopSignal(request), Running) => {
-                self.request = Some((request, self.now));
-                self.enter(Holding);
-            }
-            (Event::StopSignal(_), Holding) => self.end_hold(),
-            (Event::StopSignal(request), Command | Everyone) => match self.request {
-                Some(_) => self.repeat = Some(request),
-                None => self.request = Some((request, self.now)),
+        match event {
+            Event::StopSignal(request) => match self.phase {
+                Running => {
+                    self.request = Some((request, self.now));
+                    self.enter(Holding);
+                }
+                Holding => self.end_hold(),
+                Command | Everyone if self.request.is_some() => self.repeat = Some(request),
+                Command | Everyone => self.request = Some((request, self.now)),
+                Killing | Done | GaveUp => {}
             },
-            (Event::CommandEnded, Running) if self.rules.wait_for_all => {}
-            (Event::CommandEnded, Running | Holding | Command) => self.enter(Everyone),
-            (Event::NoChildrenLeft, Running | Holding) => self.enter(Everyone),
-            (Event::HookEnded, _) => self.waits_for_hook = false,
-            (Event::HoldPathGone, _) => self.waits_for_path = false,
-            _ => {}
+            Event::CommandEnded => {
+                self.command_lives = false;
+                match self.phase {
+                    Running if self.rules.wait_for_all => {}
+                    Running | Holding | Command => self.enter(Everyone),
+                    Everyone | Killing | Done | GaveUp => {}
+                }
+            }
+            Event::NoChildrenLeft => match self.phase {
+                Running | Holding => self.enter(Everyone),
+                Command | Everyone | Killing | Done | GaveUp => {}
+            },
+            Event::HookEnded => self.waits_for_hook = false,
+            Event::HoldPathGone => self.waits_for_path = false,
+            Event::OtherProcessEnded | Event::FrozeEveryone | Event::TimePassed => {}
         }
         if self.phase == Holding && self.now >= self.hold_ends() {
             self.end_hold();
@@ -137,14 +158,70 @@ impl Timeline {
     }
 
     pub fn enter(&mut self, phase: Phase) {
-        (self.phase, self.phase_began) = (phase, self.now);
-        self.everyone_since =
-            self.everyone_since.or((phase == Phase::Everyone).then_some(self.now));
+        self.phase = phase;
+        self.phase_began = self.now;
+        if phase == Phase::Everyone {
+            self.everyone_since.get_or_insert(self.now);
+        }
     }
 
     fn end_hold(&mut self) {
         self.forwarded = self.request.map(|(request, _)| request);
         self.enter(if self.command_lives { Phase::Command } else { Phase::Everyone });
+    }
+
+    /// Takes from a scan the two things that move the deadline.
+    pub(super) fn note_who_is_left(&mut self, only_leftovers: bool, survivors: usize) {
+        if only_leftovers {
+            self.leftovers_since.get_or_insert(self.now);
+        } else {
+            self.leftovers_since = None;
+        }
+        self.survivors = if survivors < CROWD { 0 } else { survivors as u32 };
+    }
+
+    pub(super) fn take_repeat(&mut self) -> Option<Request> {
+        self.repeat.take()
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub fn has_had_stop_signal(&self) -> bool {
+        self.request.is_some()
+    }
+
+    pub fn forwarded(&self) -> Option<Request> {
+        self.forwarded
+    }
+
+    pub fn repeat(&self) -> Option<Request> {
+        self.repeat
+    }
+
+    pub fn command_lives(&self) -> bool {
+        self.command_lives
+    }
+
+    pub fn waits_for_path(&self) -> bool {
+        self.waits_for_path
+    }
+
+    pub fn waits_for_hook(&self) -> bool {
+        self.waits_for_hook
+    }
+
+    pub fn has_many_survivors(&self) -> bool {
+        self.survivors > 0
     }
 
     pub fn hold_ends(&self) -> Duration {
@@ -199,7 +276,7 @@ impl Timeline {
 
     /// The end of the grace, which is kept for the KILL and the exit.
     fn margin(&self) -> Duration {
-        let for_crowd = MARGIN_PER_PROCESS.saturating_mul(self.crowd).min(self.rules.grace / 2);
+        let for_crowd = MARGIN_PER_PROCESS.saturating_mul(self.survivors).min(self.rules.grace / 2);
         (self.rules.grace / 5).min(LONGEST_MARGIN).max(for_crowd)
     }
 }

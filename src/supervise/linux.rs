@@ -205,7 +205,7 @@ impl Kernel for Linux<'_> {
     }
 
     fn report(&mut self, stop: &Stop) {
-        let (now, gave_up) = (self.now, stop.timeline.phase == Phase::GaveUp);
+        let (now, gave_up) = (self.now, stop.timeline.phase() == Phase::GaveUp);
         self.report.stop_begins(None, now);
         if now >= self.report.next_update || gave_up {
             // A signal to many succeeds if it reaches any, so a refusal can go unseen until this asks.

@@ -33,18 +33,18 @@ pub trait Kernel {
 /// Returns when the stop is over.
 pub fn supervise(rules: Rules, kernel: &mut dyn Kernel) {
     let (stop, mut seen_phase) = (&mut Stop::new(rules), Phase::Running);
-    while stop.timeline.phase < Phase::Done {
+    while !stop.timeline.phase().is_over() {
         kernel.wait(stop.wake_at(), &mut |event, now| stop.handle(event, now));
         let timeline = &mut stop.timeline;
-        if timeline.phase == Phase::Holding {
-            if seen_phase == Phase::Running && timeline.waits_for_hook && !kernel.start_hook() {
-                timeline.handle(Event::HookEnded, timeline.now);
+        if timeline.phase() == Phase::Holding {
+            if seen_phase == Phase::Running && timeline.waits_for_hook() && !kernel.start_hook() {
+                timeline.handle(Event::HookEnded, timeline.now());
             }
-            if timeline.waits_for_path && !kernel.hold_path_exists() {
-                timeline.handle(Event::HoldPathGone, timeline.now);
+            if timeline.waits_for_path() && !kernel.hold_path_exists() {
+                timeline.handle(Event::HoldPathGone, timeline.now());
             }
         }
-        let phase = timeline.phase;
+        let phase = timeline.phase();
         match phase {
             Phase::Running => continue,
             Phase::Holding if phase != seen_phase => event!("the stop is held"),
@@ -53,9 +53,9 @@ pub fn supervise(rules: Rules, kernel: &mut dyn Kernel) {
             _ => {}
         }
         seen_phase = phase;
-        if phase > Phase::Holding && is_surely_over(stop, kernel) {
+        if phase != Phase::Holding && is_surely_over(stop, kernel) {
             stop.finish(Phase::Done);
-        } else if phase > Phase::Holding && stop.timeline.now >= stop.wake_at() {
+        } else if phase != Phase::Holding && stop.timeline.now() >= stop.wake_at() {
             step(stop, kernel);
         }
         stop.plan.drain(..).for_each(|(target, signal)| kernel.send(target, signal));
@@ -64,10 +64,12 @@ pub fn supervise(rules: Rules, kernel: &mut dyn Kernel) {
 }
 
 fn is_surely_over(Stop { timeline, .. }: &Stop, kernel: &dyn Kernel) -> bool {
-    match timeline.rules.scope {
-        _ if timeline.command_lives => false,
+    match timeline.rules().scope {
+        _ if timeline.command_lives() => false,
         // The kernel reaps a killed crowd faster once PID 1 exits.
-        Scope::Namespace if timeline.phase == Phase::Killing && timeline.crowd > 0 => true,
+        Scope::Namespace if timeline.phase() == Phase::Killing && timeline.has_many_survivors() => {
+            true
+        }
         Scope::Namespace | Scope::Descendants => !kernel.has_company(true),
         Scope::Cgroup(_) => false,
         Scope::Command(_) => true,
@@ -77,7 +79,7 @@ fn is_surely_over(Stop { timeline, .. }: &Stop, kernel: &dyn Kernel) -> bool {
 // Not inlined, so that its buffers cost no stack page before a stop.
 #[inline(never)]
 fn step(stop: &mut Stop, kernel: &mut dyn Kernel) {
-    let (began, command_lived) = (stop.timeline.now, stop.timeline.command_lives);
+    let (began, command_lived) = (stop.timeline.now(), stop.timeline.command_lives());
     // Those that a slow scan or an open round has found still get their signal before the KILL.
     let is_late = began >= stop.timeline.deadline().at
         && !matches!(stop.step, Step::WaitingForShells | Step::Freezing);
@@ -93,7 +95,7 @@ fn step(stop: &mut Stop, kernel: &mut dyn Kernel) {
     }
     if (is_blind || stop.members.list.is_empty()) && !kernel.has_company(is_blind) {
         return stop.finish(Phase::Done);
-    } else if is_late && stop.timeline.phase < Phase::Killing {
+    } else if is_late && stop.timeline.phase() != Phase::Killing {
         stop.timeline.enter(Phase::Killing);
     }
     stop.act(is_blind.then(|| kernel.without_proc()));
@@ -107,7 +109,7 @@ fn step(stop: &mut Stop, kernel: &mut dyn Kernel) {
     });
     let is_watching = match stop.step {
         Step::Idle if !is_blind => kernel.watch(&mut watched.map(|it| it.pid)),
-        _ => stop.timeline.command_lives,
+        _ => stop.timeline.command_lives(),
     };
     stop.plan_next_scan(is_watching, began);
 }

@@ -58,7 +58,7 @@ impl Case {
     }
 
     fn scan_once(&mut self, processes: &[Process]) -> Vec<(Target, Signal)> {
-        self.stop.assess(&table(processes), self.stop.timeline.command_lives);
+        self.stop.assess(&table(processes), self.stop.timeline.command_lives());
         self.act(None)
     }
 
