@@ -1,11 +1,15 @@
-//! A set of numbers in a sorted vector. `BTreeSet` would cost a tenth of the binary.
+//! A set in a sorted vector of numbers. `BTreeSet` would cost a tenth of the binary.
+
+use std::marker::PhantomData;
 
 use crate::sys::Pid;
 
-#[derive(Default)]
-pub struct Set(Vec<i64>);
+pub struct Set<K> {
+    numbers: Vec<i64>,
+    kind: PhantomData<K>,
+}
 
-/// What a set can be given. One with no number, such as `None`, is never in a set.
+/// What a set can hold. A key with no number is never in a set.
 pub trait Key {
     fn number(self) -> Option<i64>;
 }
@@ -16,42 +20,45 @@ impl Key for Pid {
     }
 }
 
-impl Key for i64 {
-    fn number(self) -> Option<i64> {
-        Some(self)
+impl<K: Key> Set<K> {
+    /// Returns whether `key` was added.
+    pub fn insert(&mut self, key: K) -> bool {
+        insert(&mut self.numbers, key.number())
+    }
+
+    pub fn contains(&self, key: K) -> bool {
+        contains(&self.numbers, key.number())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.numbers.is_empty()
     }
 }
 
-impl<K: Key> Key for Option<K> {
-    fn number(self) -> Option<i64> {
-        self?.number()
+impl<K> Default for Set<K> {
+    fn default() -> Self {
+        Self { numbers: Vec::new(), kind: PhantomData }
     }
 }
 
-impl<K: Key> FromIterator<K> for Set {
+impl<K: Key> FromIterator<K> for Set<K> {
     fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
         let mut set = Self::default();
-        set.extend(keys);
+        for key in keys {
+            set.insert(key);
+        }
         set
     }
 }
 
-impl Set {
-    /// Returns whether `key` was added.
-    pub fn insert(&mut self, key: impl Key) -> bool {
-        let Some(number) = key.number() else { return false };
-        self.0.binary_search(&number).map_err(|at| self.0.insert(at, number)).is_err()
-    }
+// These two are not generic, so that the binary holds one copy of each.
+fn insert(numbers: &mut Vec<i64>, number: Option<i64>) -> bool {
+    let Some(number) = number else { return false };
+    let Err(at) = numbers.binary_search(&number) else { return false };
+    numbers.insert(at, number);
+    true
+}
 
-    pub fn extend(&mut self, keys: impl IntoIterator<Item = impl Key>) {
-        keys.into_iter().for_each(|key| _ = self.insert(key));
-    }
-
-    pub fn contains(&self, key: impl Key) -> bool {
-        key.number().is_some_and(|number| self.0.binary_search(&number).is_ok())
-    }
-
-    pub fn size(&self) -> usize {
-        self.0.len()
-    }
+fn contains(numbers: &[i64], number: Option<i64>) -> bool {
+    number.is_some_and(|number| numbers.binary_search(&number).is_ok())
 }

@@ -20,7 +20,7 @@ fuzz_target!(|input: (Fields, &[u8])| {
 fn any_bytes(bytes: &[u8]) {
     if let Some(process) = parse::stat(bytes) {
         // A negative number would make kill(2) address a group, or everyone.
-        let ids = [process.pid, process.parent, process.group, process.session];
+        let ids = [process.pid, process.parent, process.group.0, process.session.0];
         assert!(ids.iter().all(|&id| id >= 0), "{process:?}");
     }
     assert!(parse::value(bytes, "Pid:").is_none_or(|value| !value.contains(&b'\n')));
@@ -50,7 +50,7 @@ fn stat_reads_back(name: &[u8], (ids, started, masks, [state, threads, terminal]
     let process = parse::stat(&line).expect("a line of the kernel's was refused");
     assert_eq!((process.pid, process.state), (pid, state));
     if state != State::Ended {
-        assert_eq!([process.pid, process.parent, process.group, process.session], ids);
+        assert_eq!([process.pid, process.parent, process.group.0, process.session.0], ids);
         assert_eq!([process.blocked.0, process.ignored.0, process.caught.0], masks);
         assert_eq!((process.started, process.has_terminal), (started, terminal != 0));
         assert_eq!(process.name(), &name[..name.len().min(16)]);

@@ -1,6 +1,6 @@
 //! The formats of `/proc`.
 
-use super::{Process, State, Stream, is_shell};
+use super::{Group, Process, Session, State, Stream, is_shell};
 use crate::sys::{Pid, SignalSet};
 use crate::text::number;
 
@@ -31,8 +31,8 @@ pub fn stat(line: &[u8]) -> Option<Process> {
     Some(Process {
         pid,
         parent: number(field(4))?,
-        group: number(field(5))?,
-        session: number(field(6))?,
+        group: Group(number(field(5))?),
+        session: Session(number(field(6))?),
         started: number(field(22))?,
         state,
         comm: std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)),

@@ -2,18 +2,9 @@
 
 use std::iter::successors;
 
-use crate::set::{Key, Set};
+use super::{Group, Identity, Kind, Session};
+use crate::set::Key;
 use crate::sys::{Pid, SignalSet};
-
-const SHELLS: &str = "sh ash bash busybox csh dash fish ksh ksh93 mksh rbash tcsh yash zsh";
-
-pub fn is_shell(name: &[u8]) -> bool {
-    is_one_of(name, SHELLS)
-}
-
-fn is_one_of(name: &[u8], names: &str) -> bool {
-    names.split(' ').any(|known| known.as_bytes() == name)
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State {
@@ -49,10 +40,9 @@ impl Key for Stream {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Process {
     pub pid: Pid,
-    /// 0 for a process that was exec'd into the container.
     pub parent: Pid,
-    pub group: Pid,
-    pub session: Pid,
+    pub group: Group,
+    pub session: Session,
     /// In clock ticks since boot.
     pub started: u64,
     pub state: State,
@@ -65,7 +55,7 @@ pub struct Process {
     pub ignored: SignalSet,
     pub caught: SignalSet,
     /// An interactive shell on a terminal.
-    pub is_prompt: bool,
+    pub is_interactive: bool,
     /// A signal to its group could reach a process that it is not meant for.
     pub shares_group: bool,
     pub stdin: Stream,
@@ -82,10 +72,18 @@ impl Process {
         self.comm.split(|&byte| byte == 0).next().unwrap_or_default()
     }
 
-    /// `names` are separated by blanks. npm adds its arguments to its name.
-    pub fn is_named(&self, names: &str) -> bool {
-        let word = self.name().split(|&byte| byte == b' ').next();
-        word.is_some_and(|word| is_one_of(word, names))
+    pub fn identity(&self) -> Identity {
+        Identity { pid: self.pid, started: self.started }
+    }
+
+    /// Whether it was exec'd into the container, which leaves its parent outside.
+    pub fn is_exec(&self) -> bool {
+        self.parent == 0
+    }
+
+    /// By the first word of its name, since npm adds its arguments.
+    pub fn is(&self, kind: Kind) -> bool {
+        self.name().split(|&byte| byte == b' ').next().and_then(Kind::of) == Some(kind)
     }
 
     pub fn is_busy(&self) -> bool {
@@ -94,11 +92,6 @@ impl Process {
 
     pub fn writes_to(&self, stream: Stream) -> bool {
         self.stdout == stream || self.stderr == stream
-    }
-
-    /// Asked of jobinit, which blocks every signal: only gVisor shows it blocking none.
-    pub fn is_under_gvisor(&self) -> bool {
-        self.blocked == SignalSet::EMPTY
     }
 }
 
@@ -112,22 +105,35 @@ pub struct Table {
 
 impl Table {
     pub fn get(&self, pid: Pid) -> Option<&Process> {
-        self.processes.get(self.processes.binary_search_by_key(&pid, |it| it.pid).ok()?)
+        self.processes.get(self.place_of(pid)?)
     }
 
     /// A "parent" that is younger than its child holds a reused PID.
-    pub fn parent_of(&self, child: &Process) -> Option<&Process> {
-        self.get(child.parent).filter(|parent| parent.started <= child.started)
+    pub fn place_of_parent(&self, child: usize) -> Option<usize> {
+        let child = self.processes.get(child)?;
+        let place = self.place_of(child.parent)?;
+        (self.processes.get(place)?.started <= child.started).then_some(place)
     }
 
-    /// After the PIDs have wrapped around, a child's may be lower than its ancestors'.
-    pub fn parents_first(&self) -> Vec<&Process> {
-        let (mut order, mut seen) = (Vec::new(), Set::default());
-        for process in &self.processes {
-            let (start, line) = (order.len(), successors(Some(process), |it| self.parent_of(it)));
-            order.extend(line.take_while(|it| seen.insert(it.pid)));
+    /// Every place in the table. After the PIDs have wrapped around, a child's may be lower than its
+    /// ancestors'.
+    pub fn parents_first(&self) -> Vec<usize> {
+        let (mut order, mut is_listed) = (Vec::new(), vec![false; self.processes.len()]);
+        for place in 0..self.processes.len() {
+            let start = order.len();
+            for place in successors(Some(place), |&it| self.place_of_parent(it)) {
+                match is_listed.get_mut(place) {
+                    Some(is_listed @ false) => *is_listed = true,
+                    _ => break,
+                }
+                order.push(place);
+            }
             order.get_mut(start..).unwrap_or_default().reverse();
         }
         order
+    }
+
+    fn place_of(&self, pid: Pid) -> Option<usize> {
+        self.processes.binary_search_by_key(&pid, |it| it.pid).ok()
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 
-use super::{Proc, Process, Scope, State, Stream, Table};
+use super::{Platform, Proc, Process, Scope, State, Stream, Table};
 use crate::set::Set;
 use crate::sys::process::{own_pid, shares_stdin};
 use crate::sys::{Signal, heap, now};
@@ -34,12 +34,12 @@ impl Scan {
         };
         make_room(0)?;
         let (mut init, mut running) = (proc.process(own_pid())?.ok_or(Errno::ESRCH)?, 0);
+        let platform = Platform::of(&init);
         let processes = proc.list(&mut |pid| {
             let process = proc.process(pid)?;
             let is_running = process.is_some_and(|it| it.state == State::Running);
             running += usize::from(is_running);
-            // gVisor may hang up a frozen group.
-            if is_running && running == BUSY && self.may_freeze && !init.is_under_gvisor() {
+            if is_running && running == BUSY && self.may_freeze && platform.tolerates_freezing {
                 freeze();
             }
             Ok(process)
@@ -55,7 +55,7 @@ impl Scan {
             let is_alike = (it.parent, it.comm) == (previous.parent, previous.comm);
             alike = if is_alike { alike + 1 } else { 0 };
             if alike < MOST_ALIKE && (count < CROWD || now() < self.hurry_at) {
-                inspect(proc, it, &mut runtimes_pipes, init.is_under_gvisor());
+                inspect(proc, it, &mut runtimes_pipes, platform);
             } else if is_alike {
                 it.is_shell = previous.is_shell;
             }
@@ -66,9 +66,11 @@ impl Scan {
 }
 
 /// Adds what `stat` does not show.
-fn inspect(proc: &Proc, it: &mut Process, runtimes_pipes: &mut Set, is_under_gvisor: bool) {
+fn inspect(proc: &Proc, it: &mut Process, runtimes_pipes: &mut Set<Stream>, platform: Platform) {
     [it.stdin, it.stdout, it.stderr] = [0, 1, 2].map(|at| proc.stream(it.pid, at));
-    runtimes_pipes.insert((it.parent == 0).then_some(it.stdin));
+    if it.is_exec() {
+        runtimes_pipes.insert(it.stdin);
+    }
     if matches!(it.stdin, Stream::Pipe(0..)) && !runtimes_pipes.contains(it.stdin) {
         it.input_is_open = proc.input_is_open(it.pid);
     }
@@ -78,9 +80,9 @@ fn inspect(proc: &Proc, it: &mut Process, runtimes_pipes: &mut Set, is_under_gvi
     // does not show, its spare copy of the terminal does: descriptor 255 in bash, 10 in the others.
     let shields = |signal| it.ignored.contains(signal) || it.caught.contains(signal);
     let has_terminal = it.has_terminal || it.stdin == Stream::Terminal;
-    it.is_prompt = match is_under_gvisor {
-        _ if !it.is_shell || it.pid != it.group => false,
-        true => [255, 10].into_iter().any(|spare| proc.is_copy_of_stderr(it.pid, spare)),
-        false => has_terminal && shields(Signal::QUIT) && shields(Signal::TTOU),
+    it.is_interactive = match platform.shows_signals {
+        _ if !it.is_shell || it.pid != it.group.0 => false,
+        false => [255, 10].into_iter().any(|spare| proc.is_copy_of_stderr(it.pid, spare)),
+        true => has_terminal && shields(Signal::QUIT) && shields(Signal::TTOU),
     };
 }

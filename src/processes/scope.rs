@@ -36,13 +36,8 @@ impl Scope {
 
     /// Drops the processes that are outside, and jobinit.
     pub(super) fn narrow(self, proc: &Proc, table: &mut Table) {
-        let (mut family, mut shared) = <(Set, Set)>::default();
-        for process in if self == Self::Namespace { Vec::new() } else { table.parents_first() } {
-            let parent = table.parent_of(process).map(|parent| parent.pid);
-            family.insert(
-                (parent == Some(own_pid()) || family.contains(parent)).then_some(process.pid),
-            );
-        }
+        let family = if self == Self::Namespace { Set::default() } else { descendants(table) };
+        let mut shared = Set::default();
         table.processes.retain(|&Process { pid, group, .. }| {
             let is_inside = match self {
                 _ if pid == own_pid() => false,
@@ -52,9 +47,25 @@ impl Scope {
                 Self::Command(command) => family.contains(pid) && pid == command,
             };
             // Groups 0 and 1 cannot be named to kill(2).
-            shared.insert((!is_inside || group < 2).then_some(group));
+            if !is_inside || group.0 < 2 {
+                shared.insert(group);
+            }
             is_inside
         });
         table.processes.iter_mut().for_each(|it| it.shares_group = shared.contains(it.group));
     }
+}
+
+fn descendants(table: &Table) -> Set<Pid> {
+    let pid_at = |place: usize| table.processes.get(place).map(|it| it.pid);
+    let mut family = Set::default();
+    for place in table.parents_first() {
+        if let (Some(pid), Some(parent)) =
+            (pid_at(place), table.place_of_parent(place).and_then(pid_at))
+            && (parent == own_pid() || family.contains(parent))
+        {
+            family.insert(pid);
+        }
+    }
+    family
 }

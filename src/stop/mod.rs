@@ -1,80 +1,76 @@
-//! The stop rules. Nothing here makes a system call: events, the time and scans go in, and a plan of
-//! signals comes out. `timeline` says when, `roles` who, and `plan` how.
+//! The stop rules. Nothing here makes a system call: events, the time and scans go in, and signals
+//! come out. `Stop::step` is the table of contents, and `docs/design.md` the guide.
 
-mod assess;
-mod freeze;
-mod member;
+mod address;
+mod decisions;
+mod kept_ends;
+mod ledger;
+mod nudges;
+mod origins;
 mod pace;
 mod pipes;
-mod plan;
+mod relays;
 mod roles;
-mod shells;
+mod round;
 mod timeline;
+mod tree;
+mod verdicts;
+mod view;
+mod without_proc;
 
 use std::time::Duration;
 
-use crate::processes::{Process, Scan, Scope};
-use crate::set::Set;
+use crate::processes::{Scan, Scope, Table};
 use crate::sys::{Pid, Signal, Target};
-pub use member::{Member, Members, Progress};
+use address::address;
+use decisions::decide;
+use kept_ends::KeptEnds;
+pub use kept_ends::{KeptEnd, Side};
+use ledger::{Act, Ledger};
+use pace::{Activity, Pace};
+use pipes::Pipes;
+pub use roles::Role;
+use round::{Repeat, Round};
 pub use timeline::{Deadline, Event, NEVER, Phase, Request, Rules, Timeline};
-use {freeze::Freeze, roles::Role};
-pub use {pipes::KeptEnd, plan::Step};
+use tree::{Disposition, Tree};
+pub use verdicts::{Verdict, Why};
+pub use view::Signals;
+use view::{Facts, Plan, View};
+use without_proc::Covered;
+pub use without_proc::KnownWithoutProc;
 
-/// What can be learnt with no `/proc`.
-#[derive(Clone, Copy)]
-pub struct KnownWithoutProc {
-    /// The command's group (or the command alone), while it surely exists and is ours.
-    pub command: Option<Target>,
-    pub command_is_suspended: bool,
-}
+/// Nothing announces that the path of `--hold-while` has gone.
+const HOLD_PATH_CHECK: Duration = Duration::from_millis(50);
 
-/// Whom a stop has told so far.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Told {
-    #[default]
-    Nobody,
-    Command,
-    /// Some that a signal to everyone would reach a second time.
-    Others,
-}
-
+/// All that outlives a scan. Each part changes only through its own methods.
 #[derive(Default)]
 pub struct Stop {
-    pub timeline: Timeline,
-    pace: pace::Pace,
+    timeline: Timeline,
+    ledger: Ledger,
+    round: Round,
+    pace: Pace,
+    kept_ends: KeptEnds,
+    covered: Covered,
+}
 
-    // As of the last scan.
-    pub members: Members,
-    pub init: Process,
-    /// `None` if the command has ended and its PID has been reused.
-    command: Option<Pid>,
-    found: assess::Findings,
+/// How things stood when a scan began.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    began: Duration,
+    /// If not, the command's PID may be another's in this scan.
+    command_lived: bool,
+    /// Those that a slow scan or an open round has found still get their signal before the KILL.
+    is_past_deadline: bool,
+}
 
-    // What the stop has learnt and done.
-    knows_its_members: bool,
-    /// The command's session and those of execs.
-    job_sessions: Set,
-    /// The sessions in which a process that could start a clean-up has been told.
-    clean_up_sessions: Set,
-    told: Told,
-    /// Told with no scan, so that the next one has to make a note of it.
-    told_unseen: Option<Target>,
-    /// Each phase's first scan may freeze everyone, unless the very first had no need to.
-    scanned_in: Option<Phase>,
-    was_busy: bool,
-
-    // The round that is under way.
-    pub step: Step,
-    round_began: Duration,
-    step_began: Duration,
-    /// In the order of their STOPs, which is parents first.
-    frozen: Vec<Target>,
-    has_frozen_everyone: bool,
-
-    // For the loop to carry out: first the ends, then the signals in this order.
-    pub kept_ends: Vec<KeptEnd>,
-    pub plan: Vec<(Target, Signal)>,
+/// What the loop is to do after a scan.
+#[derive(Default)]
+pub struct Orders {
+    pub signals: Signals,
+    /// For `--verbose`.
+    pub new_roles: Vec<(Pid, Role)>,
+    /// Those whose end could make another due, and raises no SIGCHLD.
+    pub awaited: Vec<Pid>,
 }
 
 impl Stop {
@@ -84,98 +80,187 @@ impl Stop {
 
     pub fn handle(&mut self, event: Event, now: Duration) {
         self.timeline.handle(event, now);
-        let (pace, now) = (&mut self.pace, self.timeline.now());
-        match event {
-            Event::FrozeEveryone => (self.has_frozen_everyone, self.was_busy) = (true, true),
-            Event::TimePassed | Event::HoldPathGone => {}
-            Event::StopSignal(_) => pace.planned = now,
-            _ => pace.ends = Some((pace.ends.map_or(now, |(first, _)| first), now)),
-        }
-        if event == Event::CommandEnded {
-            pace.rested_at = now;
+        self.pace.note_event(event, self.timeline.now());
+        if event == Event::FrozeEveryone {
+            self.round.note_everyone_frozen();
         }
     }
 
-    fn is_untouched(&self) -> bool {
-        !self.knows_its_members && self.told == Told::Nobody
-    }
-
-    pub fn begin_scan(&mut self) -> Scan {
-        let (phase, now, scope) =
-            (self.timeline.phase(), self.timeline.now(), self.timeline.rules().scope);
-        let may_freeze =
-            self.scanned_in.replace(phase).is_none_or(|it| it != phase && self.was_busy);
-        self.pace.ends = None;
-        Scan {
+    pub fn begin_turn(&mut self) -> (Turn, Scan) {
+        let (timeline, scope) = (&self.timeline, self.timeline.rules().scope);
+        let now = timeline.now();
+        self.pace.note_scan_begins();
+        let turn = Turn {
+            began: now,
+            command_lived: timeline.command_lives(),
+            is_past_deadline: now >= timeline.deadline().at && !self.round.owes_signals(),
+        };
+        let scan = Scan {
             scope,
             // A signal without regard to pipes is better than none before the KILL.
-            hurry_at: self.timeline.patience(now, NEVER, 4),
-            may_freeze: may_freeze && scope == Scope::Namespace,
-        }
-    }
-
-    /// Adds to the plan, going by the last scan unless `blind` says what is known without one.
-    pub fn act(&mut self, blind: Option<KnownWithoutProc>) {
-        match (blind, self.step) {
-            _ if self.timeline.phase() == Phase::Killing => self.kill(blind),
-            (Some(known), _) => self.act_without_proc(known),
-            (None, Step::RunningTraps | Step::TrapsWereQuiet) => self.wait_for_traps(),
-            (None, Step::Idle) if !self.has_frozen_everyone => {
-                self.nudge();
-                self.advance();
-            }
-            (None, _) => self.advance(),
-        }
-        // A process that stops itself or ignores HUP must not keep the scans frequent.
-        if self.plan.iter().any(|&(_, signal)| signal != Signal::CONT && signal != Signal::HUP) {
-            self.pace.last_signal = self.timeline.now();
-        }
-    }
-
-    /// There are only plain signals: one to the command's group, and once that is gone, one from
-    /// PID 1 to everyone.
-    fn act_without_proc(&mut self, known: KnownWithoutProc) {
-        self.thaw();
-        // Nothing could tell when to let go of a write end.
-        self.kept_ends.retain(|end| end.writes_until.is_none());
-        let (phase, forwarded, rules) =
-            (self.timeline.phase(), self.timeline.forwarded(), *self.timeline.rules());
-        let first = forwarded.map(|it| it.signal).or(rules.rewritten_term);
-        let reaches_none_twice = match self.told {
-            Told::Nobody => first == Some(Signal::TERM),
-            Told::Command => known.command.is_none(),
-            Told::Others => false,
+            hurry_at: timeline.patience(now, NEVER, 4),
+            may_freeze: self.round.lets_scan_freeze(timeline.phase()) && scope == Scope::Namespace,
         };
-        if reaches_none_twice && phase == Phase::Everyone && rules.scope == Scope::Namespace {
-            (self.told, self.told_unseen) = (Told::Others, Some(Target::Everyone));
-            return self.plan.push((Target::Everyone, Signal::TERM));
+        (turn, scan)
+    }
+
+    /// From a scan to the signals.
+    pub fn step(&mut self, turn: Turn, table: &Table) -> Orders {
+        let (now, command) = (self.timeline.now(), self.timeline.rules().command);
+        let is_reused = !turn.command_lived && table.get(command).is_some();
+        let tree = &Tree::new(table, if is_reused { None } else { Some(command) });
+        self.ledger.admit(tree, now);
+        let pipes = &Pipes::new(tree);
+        let (ledger, timeline) = (&self.ledger, &self.timeline);
+        let decisions = &decide(&Facts { tree, ledger, pipes, timeline });
+
+        let view = View { tree, ledger, pipes, timeline, decisions };
+        self.kept_ends.update(&view);
+        let new_roles = new_roles(&view);
+        let (only_leftovers, survivors) = (has_only_leftovers(&view), count_survivors(tree));
+        self.timeline.note_who_is_left(only_leftovers, survivors);
+        self.kill_if_late(turn);
+
+        let view = View { tree, ledger: &self.ledger, pipes, timeline: &self.timeline, decisions };
+        let mut plan = Plan::default();
+        if self.timeline.phase() == Phase::Killing {
+            let in_scope = address(&view, &|_| Some(Signal::KILL));
+            plan.signals = self.kill(in_scope);
+        } else if self.round.next(&view, &mut plan) == Repeat::Served
+            && self.covered != Covered::Nobody
+        {
+            self.timeline.take_repeat();
         }
-        let mut signal = first;
-        if self.told == Told::Nobody {
-            (self.told, self.told_unseen) = (Told::Command, known.command);
+
+        self.ledger.record(tree, decisions, &plan.acts, now);
+        let single_child = self.timeline.rules().single_child;
+        for (it, _) in plan.acts.iter().filter(|(_, act)| matches!(act, Act::TurnTaken)) {
+            self.covered.note(command == if single_child { it.pid } else { it.group.0 });
+        }
+        self.pace.note_processes(table.processes.len());
+        self.pace.note_signals(&plan.signals, now);
+        Orders { signals: plan.signals, new_roles, awaited: awaited(tree, &self.ledger) }
+    }
+
+    /// In place of `step`, when the scan has failed.
+    pub fn step_without_proc(&mut self, turn: Turn, known: KnownWithoutProc) -> Orders {
+        self.kill_if_late(turn);
+        let mut signals;
+        if self.timeline.phase() == Phase::Killing {
+            signals = self.kill(known.command.map(|it| (it, Signal::KILL)).into_iter().collect());
         } else {
-            signal = self.timeline.take_repeat().map(|it| it.signal);
+            self.kept_ends.drop_write_ends();
+            signals = self.round.end();
+            signals.extend(self.covered.next(known, &mut self.timeline, &mut self.ledger));
         }
-        let signals = [signal, known.command_is_suspended.then_some(Signal::CONT)];
-        self.plan.extend(signals.into_iter().filter_map(|signal| known.command.zip(signal)));
+        self.pace.note_signals(&signals, self.timeline.now());
+        Orders { signals, ..Orders::default() }
     }
 
-    fn kill(&mut self, blind: Option<KnownWithoutProc>) {
-        match blind {
-            _ if self.timeline.rules().scope == Scope::Namespace => {
-                self.plan.push((Target::Everyone, Signal::KILL))
+    /// Plans the next scan.
+    pub fn end_turn(&mut self, turn: Turn, ends_are_events: bool) {
+        let is_owed = |it: &ledger::Entry| it.last.verdict.is_due() && !it.has_had_signal();
+        let activity = match self.round.activity() {
+            Some(activity) => activity,
+            None if self.ledger.entries().iter().any(is_owed) => Activity::Retrying,
+            None => Activity::Waiting { ends_are_events },
+        };
+        self.pace.plan(activity, self.next_alarm(turn.began), turn.began, self.timeline.now());
+    }
+
+    /// Ends a stop that has nobody left to wait for.
+    pub fn finish(&mut self) -> Signals {
+        self.timeline.enter(Phase::Done);
+        self.round.end()
+    }
+
+    pub fn wake_at(&self) -> Duration {
+        let timeline = &self.timeline;
+        match timeline.phase() {
+            Phase::Running | Phase::Done | Phase::GaveUp => NEVER,
+            Phase::Holding if timeline.waits_for_path() => {
+                timeline.hold_ends().min(timeline.now() + HOLD_PATH_CHECK)
             }
-            Some(known) => self.plan.extend(known.command.zip(Some(Signal::KILL))),
-            None => self.address(&|_| Some(Signal::KILL)),
-        }
-        self.thaw();
-        if self.timeline.now() >= self.timeline.give_up_at() {
-            self.finish(Phase::GaveUp);
+            Phase::Holding => timeline.hold_ends(),
+            Phase::Command | Phase::Everyone | Phase::Killing => self.pace.next(),
         }
     }
 
-    pub fn finish(&mut self, phase: Phase) {
-        self.thaw();
-        self.timeline.enter(phase);
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
     }
+
+    pub fn kept_ends(&self) -> &[KeptEnd] {
+        self.kept_ends.all()
+    }
+
+    pub fn is_between_rounds(&self) -> bool {
+        self.round.activity().is_none()
+    }
+
+    pub fn has_signalled(&self, pid: Pid) -> bool {
+        self.ledger.entries().iter().any(|it| it.identity.pid == pid && it.has_had_signal())
+    }
+
+    fn kill_if_late(&mut self, turn: Turn) {
+        if turn.is_past_deadline && self.timeline.phase() != Phase::Killing {
+            self.timeline.enter(Phase::Killing);
+        }
+    }
+
+    /// `in_scope` is for a jobinit that cannot address everyone at once.
+    fn kill(&mut self, in_scope: Signals) -> Signals {
+        let mut signals = match self.timeline.rules().scope {
+            Scope::Namespace => vec![(Target::Everyone, Signal::KILL)],
+            Scope::Cgroup(_) | Scope::Descendants | Scope::Command(_) => in_scope,
+        };
+        signals.extend(self.round.end());
+        if self.timeline.now() >= self.timeline.give_up_at() {
+            self.timeline.enter(Phase::GaveUp);
+        }
+        signals
+    }
+
+    /// The next time at which the rules change with no event.
+    fn next_alarm(&self, after: Duration) -> Duration {
+        let timeline = &self.timeline;
+        if timeline.phase() == Phase::Killing {
+            return timeline.give_up_at();
+        }
+        let waits = self.ledger.entries().iter().filter_map(|it| match it.last.verdict {
+            Verdict::Wait { until, .. } => Some(until),
+            _ => None,
+        });
+        let calls = [timeline.last_call(), timeline.daemons_call()];
+        let alarms = waits.chain(self.kept_ends.time_limits()).chain(calls);
+        alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min)
+    }
+}
+
+fn new_roles(view: &View) -> Vec<(Pid, Role)> {
+    let is_new = |&it: &tree::Node| {
+        let (now, last) = (view.decision(it), view.entry(it).last);
+        now.is_reached && (!last.is_reached || last.role != now.role)
+    };
+    view.nodes().filter(is_new).map(|it| (it.pid, view.role(it))).collect()
+}
+
+/// Whether all that is left are leftovers, and the relays that they hold open.
+fn has_only_leftovers(view: &View) -> bool {
+    let is_leftover = |it: tree::Node| view.entry(it).lineage.is_leftover;
+    view.any(&is_leftover)
+        && !view.any(&|it| !is_leftover(it) && !view.decision(it).is_relay_at_work())
+}
+
+fn count_survivors(tree: &Tree) -> usize {
+    let survives = |it: &tree::Node| {
+        matches!(it.disposition(Signal::TERM), Disposition::Caught | Disposition::Ignored)
+    };
+    tree.nodes().filter(survives).count()
+}
+
+/// Only the end of one that has had its signal, or of one with no parent, can make another due.
+fn awaited(tree: &Tree, ledger: &Ledger) -> Vec<Pid> {
+    let matters = |&it: &tree::Node| it.parent().is_none() || ledger.entry(it).has_had_signal();
+    tree.nodes().filter(|it| it.parent != tree.init.pid).filter(matters).map(|it| it.pid).collect()
 }

@@ -262,6 +262,11 @@ impl Timeline {
         since.saturating_add(longest.min(self.deadline().at.saturating_sub(since) / share))
     }
 
+    /// Whether a stage of a round still has time. None takes more than a quarter of what is left.
+    pub(super) fn is_within(&self, since: Duration, longest: Duration) -> bool {
+        self.now < self.patience(since, longest, 4)
+    }
+
     pub fn give_up_at(&self) -> Duration {
         let patience = (self.margin() / 2).min(KILL_PATIENCE).max(LEAST_KILL_PATIENCE);
         self.phase_began.saturating_add(patience)

@@ -15,7 +15,7 @@ use crate::logging::{event, say};
 use crate::processes::{CROWD, Proc, Scan, State, Stream, Table};
 use crate::report::Report;
 use crate::settings::Settings;
-use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Progress, Request, Stop};
+use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Stop};
 use crate::sys::process::{open_pidfd, own_pid};
 use crate::sys::signals::{self, LONGEST_WAIT, Received};
 use crate::sys::{self, Pid, Signal, Target, strerror};
@@ -106,7 +106,7 @@ impl Kernel for Linux<'_> {
     }
 
     #[inline(never)]
-    fn scan(&mut self, scan: Scan, on_event: OnEvent) -> Option<&Table> {
+    fn scan(&mut self, scan: Scan, on_event: OnEvent) {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
         self.watched.clear();
@@ -131,6 +131,9 @@ impl Kernel for Linux<'_> {
             }
             _ => {}
         }
+    }
+
+    fn table(&self) -> Option<&Table> {
         self.last_scan.as_ref().ok().map(|(_, table)| table)
     }
 
@@ -170,8 +173,8 @@ impl Kernel for Linux<'_> {
         }
     }
 
-    fn watch(&mut self, pids: &mut dyn Iterator<Item = Pid>) -> bool {
-        let mut pidfds = pids.take(MOST_WATCHED).map(open_pidfd).peekable();
+    fn watch(&mut self, pids: &[Pid]) -> bool {
+        let mut pidfds = pids.iter().copied().take(MOST_WATCHED).map(open_pidfd).peekable();
         let signals = pidfds.peek().map(|_| signals::descriptor());
         signals.into_iter().chain(pidfds).all(|file| file.map(|it| self.watched.push(it)).is_ok())
     }
@@ -205,17 +208,18 @@ impl Kernel for Linux<'_> {
     }
 
     fn report(&mut self, stop: &Stop) {
-        let (now, gave_up) = (self.now, stop.timeline.phase() == Phase::GaveUp);
+        let (now, gave_up) = (self.now, stop.timeline().phase() == Phase::GaveUp);
         self.report.stop_begins(None, now);
         if now >= self.report.next_update || gave_up {
             // A signal to many succeeds if it reaches any, so a refusal can go unseen until this asks.
-            let told =
-                stop.members.list.iter().filter(|it| gave_up || it.progress >= Progress::Told);
-            told.take(CROWD).for_each(|it| _ = self.children.kill(Target::Process(it.pid), None));
+            let processes = self.last_scan.iter().flat_map(|(_, table)| &table.processes);
+            for it in processes.take(CROWD).filter(|it| gave_up || stop.has_signalled(it.pid)) {
+                let _ = self.children.kill(Target::Process(it.pid), None);
+            }
         }
         self.report.lacks_permission = self.children.was_refused;
         let table = self.last_scan.as_ref().ok().map(|(_, table)| table);
-        self.report.observe(&stop.timeline, table, self.children.status, now);
+        self.report.observe(stop.timeline(), table, self.children.status, now);
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::fcntl::OFlag;
 
 use crate::processes::{Proc, Stream};
-use crate::stop::KeptEnd;
+use crate::stop::{KeptEnd, Side};
 use crate::sys::files::{receive_without_waiting, unread_bytes};
 use crate::sys::process::copy_descriptor;
 
@@ -16,7 +16,6 @@ const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// So that an endless writer cannot make jobinit spin.
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
 
-#[derive(Default)]
 pub struct OpenEnd {
     pub kept: KeptEnd,
     /// `None` if it could not be opened.
@@ -29,23 +28,24 @@ pub struct OpenEnd {
 impl OpenEnd {
     pub fn new(proc: &Proc, kept: KeptEnd) -> Self {
         let (pid, descriptor) = kept.source;
-        let file = match kept.stream {
+        let file = match (kept.stream, kept.side) {
             // The two ends of a socket pair get consecutive inodes.
-            Stream::Socket(inode) => kept.reader.and_then(|reader| {
+            (Stream::Socket(inode), Side::Read { reader, .. }) => reader.and_then(|reader| {
                 let is_other_end = |&at: &i32| proc.stream(reader, at) == Stream::Socket(inode - 1);
                 copy_descriptor(reader, (3..256).find(is_other_end)?).ok()
             }),
-            _ if kept.writes_until.is_some() => proc.open_pipe(pid, descriptor, OFlag::O_WRONLY),
-            _ => proc.open_pipe(pid, descriptor, OFlag::O_RDONLY),
+            (_, Side::Write { .. }) => proc.open_pipe(pid, descriptor, OFlag::O_WRONLY),
+            (_, Side::Read { .. }) => proc.open_pipe(pid, descriptor, OFlag::O_RDONLY),
         };
         // If stderr is closed, jobinit's own lines must not end up in the job's pipe.
         let file =
             file.and_then(|it| if it.as_raw_fd() > 2 { Some(it) } else { it.try_clone().ok() });
-        Self { kept, file, ..Self::default() }
+        Self { kept, file, unread: 0, is_abandoned: false, next_check: Duration::ZERO }
     }
 
     pub fn next_check(&self) -> Option<Duration> {
-        (self.kept.may_drain && self.file.is_some()).then_some(self.next_check)
+        let may_drain = matches!(self.kept.side, Side::Read { may_drain: true, .. });
+        (may_drain && self.file.is_some()).then_some(self.next_check)
     }
 
     #[inline(never)]

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use jobinit::processes::{Process, Scope, State, Stream, Table};
-use jobinit::stop::{Event, KnownWithoutProc, NEVER, Phase, Request, Rules, Step, Stop};
+use jobinit::processes::{self, Process, Scope, Session, State, Stream, Table};
+use jobinit::stop::{Event, KnownWithoutProc, NEVER, Phase, Request, Rules, Stop, Timeline};
 use jobinit::sys::Target::{Group, Process as One};
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
@@ -50,7 +50,7 @@ impl Case {
     /// Scans until a round is over, and returns what was sent besides STOP and CONT.
     fn scan(&mut self, processes: &[Process]) -> Vec<(Target, Signal)> {
         let mut sent = self.scan_once(processes);
-        while self.stop.step != Step::Idle {
+        while !self.stop.is_between_rounds() {
             sent.extend(self.later(1).scan_once(processes));
         }
         sent.retain(|(_, signal)| ![Signal::STOP, Signal::CONT].contains(signal));
@@ -58,17 +58,14 @@ impl Case {
     }
 
     fn scan_once(&mut self, processes: &[Process]) -> Vec<(Target, Signal)> {
-        self.stop.assess(&table(processes), self.stop.timeline.command_lives());
-        self.act(None)
+        let (turn, _) = self.stop.begin_turn();
+        self.stop.step(turn, &table(processes)).signals
     }
 
     fn act_blind(&mut self, command: Option<Target>) -> Vec<(Target, Signal)> {
-        self.act(Some(KnownWithoutProc { command, command_is_suspended: false }))
-    }
-
-    fn act(&mut self, blind: Option<KnownWithoutProc>) -> Vec<(Target, Signal)> {
-        self.stop.act(blind);
-        std::mem::take(&mut self.stop.plan)
+        let (turn, _) = self.stop.begin_turn();
+        let known = KnownWithoutProc { command, command_is_suspended: false };
+        self.stop.step_without_proc(turn, known).signals
     }
 }
 
@@ -88,8 +85,8 @@ fn process(pid: Pid, group: Pid) -> Process {
     Process {
         pid,
         parent: 1,
-        group,
-        session: COMMAND,
+        group: processes::Group(group),
+        session: Session(COMMAND),
         started,
         stdin,
         stdout,
@@ -137,8 +134,11 @@ fn a_group_under_the_commands_reused_pid_is_not_rewritten_for() {
 fn a_command_that_ends_during_a_scan_keeps_its_group() {
     let mut case = Case::new(|rules| rules.rewritten_term = Some(Signal::INT));
     let table = table(&[process(COMMAND, COMMAND), process(11, COMMAND)]);
-    case.after(Event::CommandEnded).stop.assess(&table, true);
-    assert_eq!(case.act(None), [(Group(COMMAND), Signal::INT)]);
+    let (turn, _) = case.stop.begin_turn();
+    assert_eq!(
+        case.after(Event::CommandEnded).stop.step(turn, &table).signals,
+        [(Group(COMMAND), Signal::INT)]
+    );
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn a_child_is_managed_after_the_pids_have_wrapped_around() {
 
 #[test]
 fn a_child_that_an_unfrozen_exec_forks_after_the_scan_is_no_clean_up() {
-    let in_exec = |pid, parent| Process { parent, session: 20, ..process(pid, 20) };
+    let in_exec = |pid, parent| Process { parent, session: Session(20), ..process(pid, 20) };
     let mut case = Case::new(|_| {});
     let sent = case.after(Event::CommandEnded).scan(&[in_exec(20, 0), in_exec(21, 20)]);
     assert_eq!(sent, [(One(20), TERM)]);
@@ -212,7 +212,7 @@ fn a_child_that_an_unfrozen_exec_forks_after_the_scan_is_no_clean_up() {
 
 #[test]
 fn an_orphan_of_a_told_group_is_not_told_for_a_forker_beside_it() {
-    let in_exec = |process| Process { session: 20, ..process };
+    let in_exec = |process| Process { session: Session(20), ..process };
     let forker = Process { parent: 0, ..in_exec(process(20, 20)) };
     let (child, tool) =
         (Process { parent: 20, ..in_exec(process(21, 20)) }, in_exec(trapping(22, 22)));
@@ -228,8 +228,8 @@ fn an_orphan_of_a_told_group_is_not_told_for_a_forker_beside_it() {
 fn clean_up_follows_its_parent_into_a_new_session() {
     let mut case = Case::new(|_| {});
     case.after(Event::CommandEnded).scan(&[trapping(11, COMMAND)]);
-    case.scan(&[Process { session: 11, ..trapping(11, 11) }]);
-    assert_eq!(case.scan(&[Process { session: 11, ..process(12, 12) }]), []);
+    case.scan(&[Process { session: Session(11), ..trapping(11, 11) }]);
+    assert_eq!(case.scan(&[Process { session: Session(11), ..process(12, 12) }]), []);
 }
 
 #[test]
@@ -254,11 +254,11 @@ fn a_freeze_of_everyone_that_runs_out_of_time_ends_with_one_cont() {
 
 #[test]
 fn clean_up_is_spared_after_a_blind_signal_to_everyone() {
-    let exec = Process { parent: 0, session: 20, ..trapping(20, 20) };
+    let exec = Process { parent: 0, session: Session(20), ..trapping(20, 20) };
     let mut case = Case::new(|_| {});
     assert_eq!(case.after(Event::CommandEnded).act_blind(None), [(Target::Everyone, TERM)]);
     assert_eq!(case.scan(&[exec]), []);
-    assert_eq!(case.scan(&[exec, Process { session: 20, ..process(21, 21) }]), []);
+    assert_eq!(case.scan(&[exec, Process { session: Session(20), ..process(21, 21) }]), []);
 }
 
 #[test]
@@ -300,15 +300,17 @@ fn a_job_that_was_orphaned_before_the_first_good_scan_keeps_its_grace() {
     case.after(request(TERM)).act_blind(Some(Group(COMMAND)));
     let job = Process { ignored: SignalSet::of(TERM), ..process(11, COMMAND) };
     case.after(Event::CommandEnded).scan(&[job]);
-    assert_eq!(case.stop.timeline.deadline().at, Duration::from_secs(29));
+    assert_eq!(case.stop.timeline().deadline().at, Duration::from_secs(29));
 }
 
 #[test]
 fn a_kill_for_the_linger_still_ends_inside_the_grace() {
-    let mut case = Case::new(|rules| {
+    let case = Case::new(|rules| {
         (rules.grace, rules.linger) = (Duration::from_secs(1), Some(Duration::from_millis(790)));
     });
-    let timeline = &mut case.after(request(TERM)).after(Event::CommandEnded).stop.timeline;
+    let mut timeline = Timeline::new(*case.stop.timeline().rules());
+    timeline.handle(request(TERM), Duration::ZERO);
+    timeline.handle(Event::CommandEnded, Duration::from_millis(1));
     timeline.handle(Event::TimePassed, timeline.deadline().at);
     timeline.enter(Phase::Killing);
     assert_eq!(timeline.give_up_at(), Duration::from_millis(891));
@@ -338,6 +340,6 @@ fn only_a_crowd_that_needs_more_than_the_margin_moves_the_deadline() {
         let mut case = Case::new(|rules| rules.grace = Duration::from_secs(2));
         let crowd: Vec<_> = (0..count).map(|index| trapping(COMMAND + index, COMMAND)).collect();
         case.after(request(TERM)).scan(&crowd);
-        assert_eq!(case.stop.timeline.deadline().at, Duration::from_millis(millis));
+        assert_eq!(case.stop.timeline().deadline().at, Duration::from_millis(millis));
     }
 }

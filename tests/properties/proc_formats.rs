@@ -15,7 +15,10 @@ fn any_name_leaves_the_fields_in_place() {
     for name in [&b"sh"[..], b"a b", b") Z 1 1 (", b"x\ny", b"\xff\xfe", b""] {
         let process = stat(&line(name, 'T', 1)).unwrap();
         assert_eq!(process.name(), name);
-        assert_eq!((process.pid, process.parent, process.group, process.session), (12, 4, 5, 6));
+        assert_eq!(
+            (process.pid, process.parent, process.group.0, process.session.0),
+            (12, 4, 5, 6)
+        );
         assert_eq!((process.started, process.state), (987, State::Suspended));
         assert_eq!((process.blocked.0, process.ignored.0, process.caught.0), (2, 4, 16384));
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::processes::{Process, State, Stream, Table, is_shell};
+use jobinit::processes::{Group, Process, Session, State, Stream, Table, is_shell};
 use jobinit::stop::KeptEnd;
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
@@ -249,8 +249,8 @@ pub fn stat(task: &Task, shows_masks: bool) -> Process {
     Process {
         pid: task.pid,
         parent: task.parent,
-        group: task.group,
-        session: task.session,
+        group: Group(task.group),
+        session: Session(task.session),
         started: task.started,
         state: match task.suspension {
             Some(_) => State::Suspended,
@@ -260,7 +260,7 @@ pub fn stat(task: &Task, shows_masks: bool) -> Process {
         },
         comm: comm(program.name),
         is_shell: is_shell(program.name.as_bytes()),
-        is_prompt: program.role == Role::Prompt,
+        is_interactive: program.role == Role::Prompt,
         blocked: all_if(program.blocks_to_fork && program.forks_left > 0),
         ignored: all_if(program.reaction == Reaction::Ignores),
         caught: all_if(program.reaction == Reaction::Traps),

@@ -171,7 +171,7 @@ impl supervise::Kernel for World<'_> {
         }
     }
 
-    fn scan(&mut self, scan: Scan, on_event: OnEvent) -> Option<&Table> {
+    fn scan(&mut self, scan: Scan, on_event: OnEvent) {
         self.table = None;
         self.watched.clear();
         self.kernel.now += SHORTEST_TURN;
@@ -194,6 +194,9 @@ impl supervise::Kernel for World<'_> {
         self.take_turns(2);
         let events = self.take_events();
         self.tell(&events, on_event);
+    }
+
+    fn table(&self) -> Option<&Table> {
         self.table.as_ref()
     }
 
@@ -216,9 +219,11 @@ impl supervise::Kernel for World<'_> {
         }
     }
 
-    fn watch(&mut self, pids: &mut dyn Iterator<Item = Pid>) -> bool {
+    fn watch(&mut self, pids: &[Pid]) -> bool {
         let holder = |pid| self.kernel.living().find(|(_, task)| task.pid == pid);
-        let ids = pids.map(|pid| holder(pid).filter(|_| self.scenario.has_pidfd).map(|(id, _)| id));
+        let ids = pids
+            .iter()
+            .map(|&pid| holder(pid).filter(|_| self.scenario.has_pidfd).map(|(id, _)| id));
         let ids: Option<Vec<Id>> = ids.collect();
         self.watched = ids.clone().unwrap_or_default();
         ids.is_some()

@@ -1,0 +1,37 @@
+//! Help for those that cannot act on their signal.
+
+use super::ledger::Act;
+use super::roles::Role;
+use super::tree::Node;
+use super::view::{Plan, View};
+use crate::processes::State;
+use crate::sys::{Signal, Target};
+
+pub fn nudge<'t>(view: &View<'_, 't>, everyone_was_frozen: bool, plan: &mut Plan<'t>) {
+    for it in view.nodes() {
+        // su and sudo suspend themselves when a child stops, maybe after it was continued.
+        let is_touched = view.decision(it).is_reached || everyone_was_frozen;
+        if it.state == State::Suspended && is_touched && !view.is_due(it) {
+            plan.signals.push((Target::Process(it.pid), Signal::CONT));
+        }
+        if needs_hang_up(view, it) {
+            plan.signals.push((Target::Process(it.pid), Signal::HUP));
+            plan.acts.push((it, Act::HungUp));
+        }
+    }
+}
+
+/// An interactive shell ignores TERM, so it gets HUP once its jobs have ended.
+fn needs_hang_up(view: &View, it: Node) -> bool {
+    let entry = view.entry(it);
+    let Some(signalled) = entry.signalled.filter(|_| entry.lineage.is_interactive) else {
+        return false;
+    };
+    let mut roles = it.children().map(|child| view.role(child)).filter(|role| !role.is_relay());
+    if signalled.is_hung_up {
+        // It can miss a HUP that comes just before it reads the terminal.
+        roles.next().is_none() && it.state == State::Sleeping
+    } else {
+        roles.all(|role| role == Role::CleanUp)
+    }
+}

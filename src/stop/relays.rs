@@ -1,0 +1,66 @@
+//! Which processes pass a log on.
+
+use super::Facts;
+use super::roles::Role;
+use super::tree::{Column, Node};
+use crate::processes::{Kind, Stream};
+use crate::set::Set;
+
+/// Why a process is a relay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Relay {
+    ReadsLog,
+    CopiesPipe,
+    WorksForOne,
+    OutlivesWriters,
+}
+
+pub type Relays = Column<Option<Relay>>;
+
+pub fn find(facts: &Facts) -> Relays {
+    // A log is a pipe that carries somebody's stderr, or a relay's copy of one.
+    let mut logs: Set<Stream> = facts.tree.nodes().map(|it| it.stderr).collect();
+    loop {
+        let (mut relays, mut found_log) = (Relays::new(facts.tree), false);
+        for it in facts.tree.nodes() {
+            let relay = match facts.settled_role(it) {
+                Some(Role::Relay(relay)) => Some(relay),
+                Some(_) => None,
+                None => recognise(facts, it, &logs, &relays),
+            };
+            relays.set(it, relay);
+            if relay.is_some() && logs.contains(it.stdin) {
+                found_log |= logs.insert(it.stdout);
+            }
+        }
+        // The reader of a new log may have been passed already.
+        if !found_log {
+            return relays;
+        }
+    }
+}
+
+fn recognise(facts: &Facts, it: Node, logs: &Set<Stream>, relays: &Relays) -> Option<Relay> {
+    if it.is_command() || it.is_exec() {
+        return None;
+    }
+    let starts_workers = it.is_shell || it.has_children() || it.is(Kind::WorkerPool);
+    if logs.contains(it.stdin) && !starts_workers && !it.writes_to(it.stdin) {
+        return Some(Relay::ReadsLog);
+    }
+    if it.is(Kind::Tee) && matches!(it.stdin, Stream::Pipe(_) | Stream::Unknown) {
+        return Some(Relay::CopiesPipe);
+    }
+    if let Some(relay) = it.parent().filter(|&parent| relays.of(parent).is_some()) {
+        // A tee that is spared for its name alone may carry data, so what it feeds is not spared.
+        let may_carry_data = relay.is(Kind::Tee) && !logs.contains(relay.stdin);
+        if !may_carry_data && !it.writes_to(relay.stdin) {
+            return Some(Relay::WorksForOne);
+        }
+    }
+    // After a stop signal this would be `echo yes | terraform`, which must not wait.
+    if it.input_is_open == Some(false) && it.is_orphan() && !facts.timeline.has_had_stop_signal() {
+        return Some(Relay::OutlivesWriters);
+    }
+    None
+}
