@@ -41,6 +41,8 @@ pub fn choose_peers(further: &[&str]) -> Result<()> {
 impl Init {
     pub const JOBINIT: Self = Self("jobinit");
     pub const DUMB: Self = Self("dumb-init");
+    /// No package has it, so it is there only if `--peer` gives it.
+    pub const DUMB_ON_MUSL: Self = Self("dumb-init-musl");
     /// The command itself is PID 1.
     pub const NONE: Self = Self("no init");
 

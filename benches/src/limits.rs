@@ -4,7 +4,7 @@ use crate::Result;
 use crate::cgroup::Cgroup;
 use crate::container::{Container, PATIENCE};
 use crate::inits::{Init, WORKLOAD, inits};
-use crate::rounds::{medians_of, side_by_side, slowest_of};
+use crate::rounds::{medians_of, share_of, side_by_side, slowest_of};
 use crate::stop_cases::{Mode, start_job, start_job_in};
 use crate::table::{Row, Target, Unit};
 use crate::timing::{now, random_below};
@@ -43,10 +43,10 @@ fn millicores(mut container: Container, init: Init) -> Result<f64> {
 }
 
 pub fn cpu_limit() -> Result<Vec<Row>> {
-    const ROUNDS: usize = 19;
+    let rounds = share_of(19);
     let rows_for = |mode, place| -> Result<[Row; 3]> {
         let stops = side_by_side(|init| {
-            (0..ROUNDS).map(|_| stop_busy_workers(init, mode)).collect::<Result<Vec<_>>>()
+            (0..rounds).map(|_| stop_busy_workers(init, mode)).collect::<Result<Vec<_>>>()
         })?;
         let times =
             stops.iter().map(|stops| stops.iter().map(|(time, _)| *time).collect()).collect();
@@ -55,7 +55,7 @@ pub fn cpu_limit() -> Result<Vec<Row>> {
         let figures = medians_of(&times);
         let target = Target::times(1.5, Init::DUMB, &figures);
         let measure = format!("stopping 64 busy workers at 100 millicores, {place}");
-        let without_term = format!("the same, runs of {ROUNDS} in which not all ended by TERM");
+        let without_term = format!("the same, runs of {rounds} in which not all ended by TERM");
         Ok([
             Row::new(&measure, Unit::Seconds, figures, target),
             Row::new("the same, slowest run", Unit::Seconds, slowest_of(&times), Target::None),
@@ -99,7 +99,7 @@ pub fn memory_headroom() -> Result<Vec<Row>> {
 fn least_headroom(init: Init) -> Result<f64> {
     const TRIALS: usize = 10;
     'steps: for kilobytes in (0..=16 * 1024).step_by(256) {
-        for _ in 0..TRIALS {
+        for _ in 0..share_of(TRIALS) {
             if !stops_within(init, kilobytes * 1024)? {
                 continue 'steps;
             }

@@ -1,6 +1,7 @@
 //! The harness behind `benches/run` and `benches/load`, and the workloads that they start.
 
 mod cgroup;
+mod chains;
 mod container;
 mod inits;
 mod limits;
@@ -15,6 +16,7 @@ mod timing;
 mod workloads;
 
 use std::process::ExitCode;
+use std::sync::atomic::Ordering::Relaxed;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -41,6 +43,7 @@ fn benchmark(arguments: &[&str]) -> Result<bool> {
     while let Some(word) = words.next() {
         match word {
             "--peer" => peers.push(words.next().ok_or("--peer needs a path")?),
+            "--quick" => rounds::IS_QUICK.store(true, Relaxed),
             name => names.push(name),
         }
     }
@@ -61,6 +64,9 @@ fn benchmark(arguments: &[&str]) -> Result<bool> {
         }
     }
     println!("{}", table::machine()?);
+    if rounds::IS_QUICK.load(Relaxed) {
+        println!("Measured with `--quick`.");
+    }
     if !rows.is_empty() {
         table::print_speed(&rows);
     }

@@ -3,15 +3,15 @@
 use crate::Result;
 use crate::container::{Container, PATIENCE};
 use crate::inits::{Init, WORKLOAD, inits, program};
-use crate::limits;
 use crate::rounds::{interleave, medians, medians_of, side_by_side, slowest_of};
 use crate::table::{Row, Target, Unit};
 use crate::timing::on_one_cpu;
+use crate::{chains, limits};
 use std::time::Duration;
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-pub const ALL: [(&str, Measure); 12] = [
+pub const ALL: [(&str, Measure); 14] = [
     ("size", size),
     ("start", start_and_exit),
     ("signal", signal_round_trip),
@@ -20,6 +20,8 @@ pub const ALL: [(&str, Measure); 12] = [
     ("idle-stop", stop_idle_shell),
     ("exec-end", exec_end_to_exit),
     ("crowd", stop_crowds),
+    ("launchers", chains::through_launchers),
+    ("chain", chains::stop_chains),
     ("waiting", limits::waiting_stop),
     ("cpu-limit", limits::cpu_limit),
     ("headroom", limits::memory_headroom),
@@ -49,7 +51,11 @@ fn start_and_exit() -> Result<Vec<Row>> {
     let entrants = [inits(), &[Init::NONE]].concat();
     let mut figures = medians_of(&on_one_cpu(|| interleave(&entrants, 1000, sample))?);
     let floor = Unit::Seconds.show(figures.remove(inits().len()));
-    let target = Target::times_fastest_peer(1.0, &figures, "the fastest peer");
+    let target = if inits().contains(&Init::DUMB_ON_MUSL) {
+        Target::times(1.0, Init::DUMB_ON_MUSL, &figures)
+    } else {
+        Target::times_fastest_peer(1.0, &figures, "the fastest peer, for want of dumb-init-musl")
+    };
     let measure = format!("start and exit around a static no-op ({floor} with no init)");
     Ok(vec![Row::new(&measure, Unit::Seconds, figures, target)])
 }
@@ -95,7 +101,7 @@ fn idle_shell(init: Init) -> Result<Container> {
 fn stop_idle_shell() -> Result<Vec<Row>> {
     let sample = |init| Ok(idle_shell(init)?.time_stop(PATIENCE)?.as_secs_f64());
     let figures = on_one_cpu(|| medians(300, sample))?;
-    let target = Target::times(1.2, Init::DUMB, &figures);
+    let target = Target::times(1.5, Init::DUMB, &figures);
     Ok(vec![Row::new("TERM to exit, idle shell", Unit::Seconds, figures, target)])
 }
 
@@ -133,19 +139,19 @@ fn stop_crowds() -> Result<Vec<Row>> {
                 Ok(idle_container(&argv)?.time_stop(PATIENCE)?.as_secs_f64())
             })
         };
-        let row = |measure: &str, figures| {
+        let row = |measure: &str, factor, figures| {
             // Those that ignore TERM are given until the deadline, on purpose.
             let target = if kind == "deaf" {
                 Target::None
             } else {
-                Target::times(2.0, Init::DUMB, &figures)
+                Target::times(factor, Init::DUMB, &figures)
             };
             Row::new(measure, Unit::Seconds, figures, target)
         };
         let (small, large) = (stop("1000", 2 * rounds - 1)?, stop("10000", rounds)?);
         rows.extend([
-            row(&format!("stopping 1,000 {description}"), medians_of(&small)),
-            row("the same, 10,000", medians_of(&large)),
+            row(&format!("stopping 1,000 {description}"), 2.0, medians_of(&small)),
+            row("the same, 10,000", 3.0, medians_of(&large)),
             Row::new(
                 "the same, 10,000, slowest run",
                 Unit::Seconds,

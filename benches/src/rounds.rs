@@ -4,11 +4,20 @@ use crate::Result;
 use crate::inits::{Init, inits};
 use crate::table::Figures;
 use crate::timing::{median, random_below};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
 /// The values of each init.
 pub type Samples = Vec<Vec<f64>>;
+
+/// Set by `--quick`.
+pub static IS_QUICK: AtomicBool = AtomicBool::new(false);
+
+/// How many of a measure's rounds this run takes.
+pub fn share_of(rounds: usize) -> usize {
+    if IS_QUICK.load(Relaxed) { rounds.div_ceil(2) } else { rounds }
+}
 
 /// Takes one sample of each of `entrants` in every round, in a new random order.
 pub fn interleave(
@@ -17,7 +26,7 @@ pub fn interleave(
     mut sample: impl FnMut(Init) -> Result<f64>,
 ) -> Result<Samples> {
     let mut samples = vec![Vec::new(); entrants.len()];
-    for _ in 0..rounds {
+    for _ in 0..share_of(rounds) {
         let mut order = Vec::from_iter(entrants.iter().zip(&mut samples));
         order.sort_by_cached_key(|_| random_below(Duration::from_secs(1)));
         for (&init, values) in order {

@@ -7,6 +7,8 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{Pid, pause, setpgid, setsid};
 use signal_hook::iterator::Signals;
 use std::collections::VecDeque;
+use std::env;
+use std::process::{Command, exit};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +19,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         ["acknowledge"] => acknowledge_signals(),
         ["clean-up"] => clean_up_on_term(),
         ["crowd", count, kind] => crowd(count.parse()?, kind),
+        ["chain", length, kind] => chain(length.parse()?, kind),
         ["spin"] => spin(),
         ["orphans", batch] => make_orphans(batch.parse()?),
         ["fork-forever", groups] => fork_forever(*groups == "own-groups"),
@@ -106,6 +109,42 @@ fn crowd(count: usize, kind: &str) -> Result<()> {
         sys::set_term_ignored(false)?;
     }
     ready_and_idle()
+}
+
+/// Each process starts the next and waits for it. `forwarding` ones pass TERM on, as a launcher
+/// does, and `plain` ones die of it. The last one prints when its TERM came.
+fn chain(length: usize, kind: &str) -> Result<()> {
+    if length == 1 {
+        return time_term();
+    }
+    let mut command = Command::new(env::current_exe()?);
+    command.args(["chain", &(length - 1).to_string(), kind]);
+    if kind == "forwarding" {
+        forward_term(command)?;
+    } else {
+        command.status()?;
+    }
+    exit(128 + libc::SIGTERM)
+}
+
+/// Returns when the command has ended.
+fn forward_term(mut command: Command) -> Result<()> {
+    let mut signals = Signals::new([libc::SIGTERM, libc::SIGCHLD])?;
+    let mut child = command.spawn()?;
+    while child.try_wait()?.is_none() {
+        if signals.wait().any(|signal| signal == libc::SIGTERM) {
+            kill(Pid::from_raw(child.id().try_into()?), Signal::SIGTERM)?;
+        }
+    }
+    Ok(())
+}
+
+fn time_term() -> Result<()> {
+    let mut signals = Signals::new([libc::SIGTERM])?;
+    println!("ready");
+    signals.forever().next();
+    println!("{}", now().as_nanos());
+    Ok(())
 }
 
 /// Makes a batch of orphans for each line of input, which says how many share a parent.
