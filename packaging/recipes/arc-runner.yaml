@@ -15,7 +15,8 @@ spec:
         # How long entrypoint.sh lets a job run before it cancels it: 30 s less than the grace period.
         - {name: RUNNER_GRACEFUL_STOP_TIMEOUT, value: "90"}
       volumes:
-        - {name: jobinit, emptyDir: {}}
+        # An emptyDir on disk would keep cluster-autoscaler from removing the node.
+        - {name: jobinit, emptyDir: {medium: Memory}}
       initContainers:
         - name: install-jobinit
           image: registry.example.com/jobinit:0.1.0

@@ -6,7 +6,8 @@ spec:
   template:
     spec:
       volumes:
-        - {name: jobinit, emptyDir: {}}
+        # An emptyDir on disk would keep cluster-autoscaler from removing the node.
+        - {name: jobinit, emptyDir: {medium: Memory}}
       initContainers:
         - name: install-jobinit
           image: registry.example.com/jobinit:0.1.0

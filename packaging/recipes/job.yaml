@@ -11,7 +11,8 @@ spec:
       restartPolicy: Never
       terminationGracePeriodSeconds: 30
       volumes:
-        - {name: jobinit, emptyDir: {}}
+        # An emptyDir on disk would keep cluster-autoscaler from removing the node.
+        - {name: jobinit, emptyDir: {medium: Memory}}
       initContainers:
         - name: install-jobinit
           image: registry.example.com/jobinit:0.1.0
@@ -31,6 +32,14 @@ spec:
       containers:
         - name: job
           image: registry.example.com/my-job:1
-          command: [/jobinit/jobinit, --grace=30s, --, sh, -c, 'echo "started by $(cat /proc/1/comm)"']
+          command:
+            - /jobinit/jobinit
+            - --grace=30s
+            # A program stops its own workers, so that it can still use them to save its work.
+            - --parents-first
+            - --
+            - sh
+            - -c
+            - echo "started by $(cat /proc/1/comm)"
           volumeMounts:
             - {name: jobinit, mountPath: /jobinit, readOnly: true}

@@ -7,7 +7,8 @@ import tomllib
 import pytest
 import yaml
 
-from harness import BINARY, BUSYBOX, OWN_IMAGE, RECIPES
+from harness import BINARY, BUSYBOX, OWN_IMAGE, PROMPT, RECIPES
+from harness.gitlab_recipes import MANAGER_PROBES
 from harness.policies import lock_down
 from harness.wait import Stream, run
 
@@ -21,6 +22,29 @@ def test_the_job_completes(namespace):
 def test_an_image_that_copies_the_binary(namespace):
     main = {"name": "main", "image": OWN_IMAGE, "args": ["cat", "/proc/1/comm"]}
     assert namespace.create({"restartPolicy": "Never", "containers": [main]}).log().to_end() == ["jobinit"]
+
+
+@pytest.mark.parametrize("recipe", ["job", "image"])
+def test_a_program_still_has_its_worker_while_it_saves(namespace, recipe):
+    trainer = ["trainer"]
+    if recipe == "job":
+        spec = yaml.safe_load((RECIPES / "job.yaml").read_text())["spec"]["template"]["spec"]
+        command = spec["containers"][0]["command"]
+        command[command.index("--") + 1 :] = trainer
+    else:
+        spec = {"restartPolicy": "Never", "containers": [{"name": "job", "image": OWN_IMAGE, "args": trainer}]}
+    pod = namespace.create(spec)
+    log = pod.log("job")
+    log.expect("started")
+    assert pod.delete() < PROMPT
+    assert "saved" in log.to_end()
+
+
+@pytest.mark.parametrize("name", ["job.yaml", "arc-runner.yaml", "arc-scale-set-values.yaml", MANAGER_PROBES.name])
+def test_no_volume_keeps_the_autoscaler_from_removing_the_node(name):
+    recipe = yaml.safe_load((RECIPES / name).read_text())
+    (volume,) = recipe.get("spec", recipe)["template"]["spec"]["volumes"]
+    assert volume["emptyDir"] == {"medium": "Memory"}
 
 
 @pytest.mark.parametrize("name", ["job.yaml", "arc-runner.yaml", "arc-scale-set-values.yaml"])

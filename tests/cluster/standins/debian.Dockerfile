@@ -1,4 +1,4 @@
 FROM scratch
 COPY debian/ /
-COPY tini-static /usr/bin/
+COPY tini-static trainer /usr/bin/
 ENV PATH=/usr/bin:/bin
