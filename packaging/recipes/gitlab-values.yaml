@@ -5,7 +5,12 @@ runners:
   config: |
     [[runners]]
       executor = "kubernetes"
-      environment = ["JOBINIT_GRACE=30s"]
+      environment = [
+        "JOBINIT_GRACE=30s",
+        "JOBINIT=/scripts-$CI_PROJECT_ID-$CI_JOB_ID/jobinit", # where a job finds jobinit
+      ]
+      # The runner copies jobinit as dumb-init. Under that name it would take dumb-init's options.
+      pre_build_script = 'ln -s dumb-init "$JOBINIT" 2>/dev/null || true'
       [runners.feature_flags]
         FF_USE_DUMB_INIT_WITH_KUBERNETES_EXECUTOR = true
         FF_USE_NEW_BASH_EVAL_STRATEGY = true # before 19.1, a job's EXIT trap needs it

@@ -15,7 +15,7 @@ from harness.policies import lock_down
 @pytest.mark.parametrize("recipe", recipes.BOTH)
 def test_a_job_gets_its_grace_period_to_clean_up(namespace, record_property, recipe, mode):
     runner = runner_of(recipe)
-    assert runner["environment"] == [f"JOBINIT_GRACE={runner['kubernetes']['pod_termination_grace_period_seconds']}s"]
+    assert f"JOBINIT_GRACE={runner['kubernetes']['pod_termination_grace_period_seconds']}s" in runner["environment"]
     assert runner["feature_flags"]["FF_USE_NEW_BASH_EVAL_STRATEGY"] is True
     pod = namespace.create(configured_pod(namespace, runner))
     pod.wait_ready()
@@ -42,13 +42,8 @@ def test_the_installer_passes_restricted_pod_security_and_a_quota(namespace):
 
 
 def test_a_pod_with_no_helper_stays_valid(namespace):
-    def concrete(spec):
-        """Under FF_CONCRETE nothing copies dumb-init, and nothing runs it."""
-        build = spec["containers"][0] | {"command": ["true"], "env": None}
-        spec |= {"initContainers": [build | {"name": "init-steps-bootstrap"}], "containers": [build]}
-
-    pod = namespace.create(configured_pod(namespace, runner_of(STOCK_HELPER, recipes.SERVICES), adjust=concrete))
-    assert pod.ended("build")["exitCode"] == 0
+    pod = namespace.create(recipes.concrete_pod(namespace, runner_of(STOCK_HELPER, recipes.SERVICES)))
+    pod.log("build").expect("listening")
 
 
 @pytest.mark.parametrize("variable", ["JOBINIT_GRACE", "JOBINIT_LINGER"])

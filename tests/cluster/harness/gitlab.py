@@ -3,11 +3,14 @@
 import json
 import shlex
 from dataclasses import dataclass
+from string import Template
 
 from . import DEBIAN, GRACE, HELPER, PROMPT, ROOT
 
 SCRIPTS = "/scripts-1-2"
+STEPS = f"{SCRIPTS}/gitlab-runner-helper"
 LOGS = "/logs-1-2"
+PREDEFINED = {"CI": "true", "CI_PROJECT_ID": "1", "CI_JOB_ID": "2", "CI_BUILDS_DIR": "/builds"}
 MODES = ["attach", "exec"]
 DETECT_SHELL = 'if [ -x /bin/bash ]; then exec /bin/bash "$@"; else exec /bin/sh "$@"; fi'
 
@@ -29,13 +32,14 @@ NEWEST = "19.4"
 
 def variables(env):
     """A container's variables. Of two with one name, the runner keeps the later."""
-    predefined = {"CI": "true", "CI_PROJECT_ID": "1", "CI_JOB_ID": "2"}
-    return [{"name": name, "value": value} for name, value in (predefined | dict(env)).items()]
+    env = PREDEFINED | dict(env)
+    return [{"name": name, "value": Template(value).safe_substitute(env)} for name, value in env.items()]
 
 
 def job_pod(helper_image=HELPER, image=DEBIAN, source="/usr/bin/dumb-init", flags=(), env=(), grace=GRACE, **fields):
     """The pod of a job. With source=None, that of a runner without the dumb-init feature flag."""
-    mounts = [{"name": "scripts", "mountPath": SCRIPTS}, {"name": "logs", "mountPath": LOGS}]
+    folders = {"scripts": SCRIPTS, "logs": LOGS, "repo": PREDEFINED["CI_BUILDS_DIR"]}
+    mounts = [{"name": name, "mountPath": path} for name, path in folders.items()]
     prepare = f"touch {LOGS}/output.log && chmod 777 {LOGS}/output.log"
     command = ["sh", "-c", DETECT_SHELL]
     if source:
@@ -94,6 +98,24 @@ def start_job(pod, mode, script, runner=NEWEST):
     lines.append(attach_line(f"{SCRIPTS}/detect_shell {SCRIPTS}/stage", f"{LOGS}/output.log", runner))
     pod.namespace.stream("attach", *build, stdin="\n".join(lines) + "\n")
     return pod.log("build")
+
+
+def start_concrete_job(pod, script):
+    """The same under FF_CONCRETE, where the job's output comes through `steps proxy`."""
+    pod.log("build").expect("listening")
+    text = stage(script, "exec", NEWEST)
+    pod.namespace.kubectl("exec", pod.name, "--stdin", "-c", "build", "--", "tee", "/tmp/stage", stdin=text)
+    return pod.namespace.stream("exec", pod.name, "-c", "build", "--", STEPS, "steps", "proxy")
+
+
+def cancel_job(pod):
+    """A cancel in attach mode: TERM goes to the children of each process whose last argument is the stage."""
+    children = f"""
+        for process in /proc/[0-9]*; do
+            [[ $(tr '\\0' ' ' <$process/cmdline) != *' {SCRIPTS}/stage ' ]] || cat $process/task/*/children
+        done
+    """
+    pod.exec("build", "bash", "-c", f"kill -TERM $({children})")
 
 
 def finish_job(pod, mode, script):

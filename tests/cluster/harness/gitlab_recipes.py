@@ -2,17 +2,19 @@
 
 import json
 import re
+import shlex
 import tomllib
 
 import yaml
 
-from . import DEBIAN, GITLAB, GITLAB_MANAGER, RECIPES, ROOT, gitlab, pods
+from . import BUSYBOX, DEBIAN, GITLAB, GITLAB_MANAGER, RECIPES, ROOT, gitlab, pods
 from .wait import run
 
 STOCK_HELPER = "gitlab-stock-helper.toml"
 OWN_HELPER = "gitlab-config.toml"
 BOTH = [STOCK_HELPER, OWN_HELPER]
 SERVICES = "gitlab-services.toml"
+CONCRETE = "gitlab-concrete.toml"
 MANAGER_PROBES = RECIPES / "gitlab-manager-probes.yaml"
 
 # Services, as GitLab describes them to a runner.
@@ -35,10 +37,34 @@ def runner_of(*recipes):
     return runner
 
 
+def job_of(recipe, name):
+    return yaml.safe_load((RECIPES / recipe).read_text())[name]
+
+
 def under_the_init(service):
     """The service, started as gitlab-service-entrypoint.yml starts its own."""
-    (recipe,) = yaml.safe_load((RECIPES / "gitlab-service-entrypoint.yml").read_text())["test"]["services"]
+    (recipe,) = job_of("gitlab-service-entrypoint.yml", "test")["services"]
     return recipe | service
+
+
+def with_a_held_service(work):
+    """The script and services of gitlab-service-hold.yml. The clean-up asks the service for a page."""
+    job = job_of("gitlab-service-hold.yml", "test")
+    ask = "sleep 2 && echo GET / 1<>/dev/tcp/127.0.0.1/8080 && echo the service answered | tee /evidence/clean-up"
+    script = "\n".join(job["script"]).replace("my-clean-up", ask).replace("my-tests", work)
+    (service,) = job["services"]
+    return script, [service | {"name": BUSYBOX, "command": ["httpd", "-f", "-p", "8080"]}]
+
+
+def protected(step):
+    """The script of a job that runs its step as gitlab-cancel.yml does."""
+    return "\n".join([*job_of("gitlab-cancel.yml", ".jobinit")["before_script"], f"protect {shlex.quote(step)}"])
+
+
+def protected_in_one_line(step):
+    """The same, in the form that docs/gitlab.md gives."""
+    (start,) = re.findall(r"- (\$JOBINIT --parents-first .*? -c) '", (ROOT / "docs/gitlab.md").read_text())
+    return f"{start} {shlex.quote(step)}"
 
 
 def configured_pod(namespace, runner, variables=(), services=(), adjust=lambda spec: None):
@@ -61,15 +87,39 @@ def configured_pod(namespace, runner, variables=(), services=(), adjust=lambda s
         }
         spec["containers"].append(spec["containers"][0] | container)
     adjust(spec)
-    for entry in kubernetes.get("pod_spec", []):
-        assert flags["FF_USE_ADVANCED_POD_SPEC_CONFIGURATION"] is True
+    return with_patches(namespace, spec, runner)
+
+
+def concrete_pod(namespace, runner):
+    """The pod of a job under FF_CONCRETE: no helper, no init and no variables."""
+    mounts = [{"name": "scripts", "mountPath": gitlab.SCRIPTS}]
+    bootstrap = ["cp", "/usr/bin/steps", gitlab.STEPS]
+    serve = [gitlab.STEPS, "steps", "serve", "sh", "-c", gitlab.DETECT_SHELL]
+    spec = {
+        "restartPolicy": "Never",
+        "terminationGracePeriodSeconds": runner["kubernetes"]["pod_termination_grace_period_seconds"],
+        "volumes": [{"name": "scripts", "emptyDir": {}}],
+        "initContainers": [
+            {"name": "init-steps-bootstrap", "image": GITLAB, "command": bootstrap, "volumeMounts": mounts}
+        ],
+        "containers": [{"name": "build", "image": DEBIAN, "command": serve, "stdin": True, "volumeMounts": mounts}],
+    }
+    return with_patches(namespace, spec, runner)
+
+
+def with_patches(namespace, spec, runner):
+    for entry in runner["kubernetes"].get("pod_spec", []):
+        assert runner["feature_flags"]["FF_USE_ADVANCED_POD_SPEC_CONFIGURATION"] is True
         spec = patched(namespace, spec, entry["patch_type"], json.loads(entry["patch"]))
     return spec
 
 
 def patched(namespace, spec, kind, patch):
     """The runner patches a pod's spec; kubectl patches a whole pod."""
-    patch = [step | {"path": "/spec" + step["path"]} for step in patch] if kind == "json" else {"spec": patch}
+    if kind == "json":
+        patch = [step | {key: "/spec" + step[key] for key in step.keys() & {"path", "from"}} for step in patch]
+    else:
+        patch = {"spec": patch}
     pod = json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec})
     result = namespace.kubectl("patch", "--local", "-f-", "-ojson", "--type", kind, "-p", json.dumps(patch), stdin=pod)
     return json.loads(result)["spec"]

@@ -20,6 +20,14 @@ def container(*command, name="main", image=BUSYBOX, mounts=(), **fields):
     return {"name": name, "image": image, "command": command, "volumeMounts": [MOUNT, *mounts], **fields}
 
 
+def mount_from_node(spec, folders):
+    """Gives the first container each of the node's folders, as /NAME."""
+    first = spec["containers"][0]
+    for name, path in folders.items():
+        spec["volumes"].append({"name": name, "hostPath": {"path": str(path)}})
+        first["volumeMounts"] = [*first["volumeMounts"], {"name": name, "mountPath": f"/{name}"}]
+
+
 def under_jobinit(script, *options, **fields):
     return container(INIT, *options, "--", "sh", "-c", script, **fields)
 

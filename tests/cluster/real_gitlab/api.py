@@ -90,7 +90,7 @@ def job(script, after_script, image, timeout=600, variables=None, hidden_variabl
         "runner_info": {"timeout": timeout},
         "variables": listed(predefined) + listed(variables) + listed(hidden_variables, public=False),
         "steps": [
-            {"name": "script", "script": script.splitlines(), "timeout": timeout, "when": "on_success"},
+            {"name": "script", "script": [script], "timeout": timeout, "when": "on_success"},
             {"name": "after_script", "script": after_script.splitlines(), "when": "always", "allow_failure": True},
         ],
         "image": {"name": image},

@@ -19,6 +19,10 @@ from . import api
 AFTER_SCRIPT = "sleep 1 && echo after_script ran | tee /evidence/after_script"
 # The runner hears of a cancel in the reply to the job's output, so the job keeps printing.
 WORK = "sh -c 'echo started; while sleep 1; do echo working; done'"
+# The same beside OpenTofu, which prints little.
+ANNOUNCE_OPENTOFU = f"(until [ -e at-work ]; do sleep 0.2; done; exec {WORK}) &"
+# It counts from before the pod's start.
+TIMEOUT = 40
 # It takes longer than the 750 ms that a job gets when jobinit is not told the grace period.
 TRAP = "trap 'sleep 2 && echo cleaned up | tee /evidence/clean-up' EXIT"
 
@@ -51,15 +55,16 @@ class Runner:
         self.evidence.mkdir()
         self.evidence.chmod(0o777)
 
-    def start(self, table, mode, may_watch=True, evidence=True):
+    def start(self, table, mode, may_watch=True, evidence=True, folders=None):
         """Registers with a [[runners]] table as the template, as the chart does, and starts to ask for jobs."""
         site = {
             "feature_flags": {"FF_USE_LEGACY_KUBERNETES_EXECUTION_STRATEGY": mode == "exec"},
             "kubernetes": {"namespace": self.namespace.name, "helper_image": GITLAB, "poll_interval": 1},
         }
         if evidence:
-            volume = {"name": "evidence", "mount_path": "/evidence", "host_path": str(self.evidence)}
-            site["kubernetes"]["volumes"] = {"host_path": [volume]}
+            folders = {"evidence": self.evidence} | (folders or {})
+            volumes = [{"name": name, "mount_path": f"/{name}", "host_path": str(at)} for name, at in folders.items()]
+            site["kubernetes"]["volumes"] = {"host_path": volumes}
         template, config = self.folder / "template.toml", self.folder / "config.toml"
         template.write_text(tomli_w.dumps({"runners": [merged(site, table)]}))
         env = self._account(may_watch) | {"HOME": str(self.folder)}
@@ -85,6 +90,17 @@ class Runner:
         until(lambda: "started" in self.gitlab.page() or self.gitlab.result, "the job to start")
         assert not self.gitlab.result, "the job ended before it started its work"
         return self.namespace.nth_pod(0)
+
+    def end_by(self, way):
+        """Waits until the job has started, and has it end by an eviction, a cancel or its timeout."""
+        pod = self.pod_at_work()
+        if way == "eviction":
+            pod.evict()
+        elif way == "cancel":
+            self.gitlab.status = "canceling"
+        else:
+            assert way == "timeout"
+        return self.ending()
 
     def ending(self):
         result = until(lambda: self.gitlab.result, "the job's result")

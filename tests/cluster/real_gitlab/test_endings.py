@@ -6,10 +6,8 @@ from harness import PROMPT
 from harness import gitlab_recipes as recipes
 from harness.gitlab import MODES
 
-from .runner import TRAP, WORK, version
+from .runner import TIMEOUT, TRAP, WORK, version
 
-# It counts from before the pod's start.
-TIMEOUT = 40
 CANCELED = ("failed", "unknown_failure", 0)
 
 pytestmark = pytest.mark.parametrize("mode", MODES)
@@ -31,7 +29,7 @@ def check(ending, result, output_shown, after_script_ran):
 
 @each_recipe
 def test_success(runner, recipe, mode):
-    start(runner, recipe, mode, "$(readlink /proc/1/exe) --version 2>&1 | grep jobinit")
+    start(runner, recipe, mode, "$(readlink /proc/1/exe) --version 2>&1 | grep jobinit\n$JOBINIT --probe")
     check(runner.ending(), ("success", None, 0), output_shown=True, after_script_ran=True)
 
 
@@ -77,3 +75,25 @@ def test_timeout(runner, recipe, mode):
     start(runner, recipe, mode, WORK, timeout=TIMEOUT)
     runner.pod_at_work()
     check(runner.ending(), ("failed", "job_execution_timeout", 0), output_shown=False, after_script_ran=False)
+
+
+def test_an_eviction_during_after_script_is_reported_as_success(runner, mode):
+    runner.submit("true", after_script=f"{TRAP}\n{WORK}")
+    runner.start(recipes.runner_of(recipes.STOCK_HELPER), mode)
+    ending = runner.end_by("eviction")
+    assert ending.result == ("success", None, 0)
+    assert ending.cleaned_up
+
+
+def test_the_kubelets_own_eviction_cuts_a_long_clean_up(runner, mode):
+    trap = "trap 'touch /evidence/began; sleep 10; touch /evidence/clean-up' EXIT"
+    runner.submit(f"{trap}\n{WORK}")
+    limit = {"kubernetes": {"ephemeral_storage_limit": "1Mi", "helper_ephemeral_storage_limit": "100Mi"}}
+    runner.start(recipes.merged(recipes.runner_of(recipes.STOCK_HELPER), limit), mode)
+    pod = runner.pod_at_work()
+    pod.exec("build", "dd", "if=/dev/zero", "of=/tmp/large", "bs=1M", "count=2")
+    ending = runner.ending()
+    assert (runner.evidence / "began").exists()
+    assert not ending.cleaned_up
+    assert not ending.after_script_ran
+    assert ending.result[1:] == (("runner_system_failure", 0) if mode == "attach" else ("script_failure", 137))

@@ -46,3 +46,20 @@ def test_a_job_with_no_service_still_cleans_up(runner, mode):
 
 def test_control_with_no_recipe_a_service_holds_the_pod(runner):
     assert seconds_to_go(runner, runner_of(STOCK_HELPER), "attach", [HAS_NO_HANDLER]) > GRACE - 1
+
+
+@pytest.mark.parametrize(("way", "mode"), [("eviction", "attach"), ("eviction", "exec"), ("cancel", "exec")])
+def test_a_held_service_answers_the_clean_up(runner, way, mode):
+    script, services = recipes.with_a_held_service(WORK)
+    runner.submit(script, services=services)
+    runner.start(runner_of(STOCK_HELPER), mode)
+    ending = runner.end_by(way)
+    assert ending.cleaned_up
+    assert ending.seconds < PROMPT
+
+
+def test_control_with_no_hold_the_service_has_gone(runner):
+    script, (service,) = recipes.with_a_held_service(WORK)
+    runner.submit(script, services=[service | {"variables": {}}])
+    runner.start(runner_of(STOCK_HELPER), "attach")
+    assert not runner.end_by("eviction").cleaned_up

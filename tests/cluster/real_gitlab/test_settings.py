@@ -15,6 +15,7 @@ from harness.wait import until
 from .runner import TRAP, WORK
 
 SUCCESS = ("success", None, 0)
+DUMB_INIT = "FF_USE_DUMB_INIT_WITH_KUBERNETES_EXECUTOR"
 LONG_TRAP = TRAP.replace("sleep 2", "sleep 8")
 
 
@@ -135,3 +136,30 @@ def test_control_dumb_init_loses_the_clean_up(runner):
     runner.start(stock({"FF_USE_ADVANCED_POD_SPEC_CONFIGURATION": False}), "attach")
     runner.pod_at_work().evict()
     assert not runner.ending().cleaned_up
+
+
+@pytest.mark.parametrize("has_flag", [True, False])
+def test_in_attach_mode_a_project_can_choose_jobinit(runner, has_flag):
+    table = stock()
+    del table["feature_flags"][DUMB_INIT]
+    runner.submit("readlink /proc/1/exe", hidden_variables={DUMB_INIT: "true"} if has_flag else {})
+    runner.start(table, "attach")
+    ending = runner.ending()
+    assert ending.result == SUCCESS
+    assert ("/scripts-1-2/dumb-init" in ending.page) == has_flag
+
+
+def test_in_exec_mode_a_job_without_the_flag_fails(runner, gitlab):
+    runner.submit("true")
+    runner.start(stock({DUMB_INIT: False}), "exec")
+    assert until(lambda: gitlab.result, "the job's result")["state"] == "failed"
+    assert any("/initContainers/-" in line for line in gitlab.page())
+
+
+def test_a_bad_value_shows_in_the_pod_and_not_on_the_page(runner, gitlab, namespace):
+    runner.submit("true", variables={"JOBINIT_GRACE": "3O"})
+    runner.start(stock(poll_timeout=20), "attach")
+    assert 'JOBINIT_GRACE: bad value "3O"' in namespace.nth_pod(0).ended("build")["message"]
+    page = "\n".join(runner.ending().page)
+    assert "timed out waiting for pod to start" in page
+    assert "JOBINIT_GRACE" not in page
