@@ -1,4 +1,4 @@
-# The image that packaging/recipes/pod-watch.yaml runs. Build it in the unpacked release archive:
+# The image that pod-watch.yaml and pod-release.yaml run. Build it in the unpacked release archive:
 #   docker build -f share/doc/kubectl-jobinit/Dockerfile -t registry.example.com/kubectl-jobinit:0.1.0 .
 FROM scratch
 COPY bin/kubectl-jobinit /kubectl-jobinit

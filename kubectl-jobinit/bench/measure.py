@@ -1,5 +1,6 @@
 """The plugin's benchmark. It exits 1 if a target is missed."""
 
+import json
 import re
 import statistics
 import subprocess
@@ -7,15 +8,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import records
 
 PODS, STUCK, NAMESPACES, ROUNDS = 5_000, 50, 10, 5
 PAGE = 500
+MANY = 50_000
+RECIPE = Path(__file__).parents[2] / "packaging/recipes/pod-watch.yaml"
 ENDED, WARM_UP = 10_000, 1_000
 FLAT = 1.1
+NOT_TENFOLD = 1.5
 PATIENCE = 120
 
 WHY = ["kubectl", "jobinit", "why", "-A"]
@@ -39,6 +43,22 @@ def reads() -> int:
     return sum(map(int, re.findall(pattern, records.request("GET", "/metrics"), re.MULTILINE)))
 
 
+def stuck_and_peak() -> tuple[int, int]:
+    """How many pods `why -A` lists, and the most kilobytes that it has resident.
+
+    The kernel's own account at the exit would include the peaks of Python's fork and of kubectl.
+    """
+    with tempfile.TemporaryFile() as output:
+        peak = 0
+        with subprocess.Popen(["kubectl-jobinit", "why", "-A", "-oname"], stdout=output) as process:
+            while process.poll() is None:
+                with suppress(IndexError, OSError):  # it has just ended
+                    peak = kilobytes(process.pid, "VmHWM")
+                time.sleep(0.01)
+        output.seek(0)
+        return len(output.readlines()), peak
+
+
 def measure_the_list() -> list[bool]:
     def add(number: int) -> None:
         pod = records.add_pod(f"team-{number % NAMESPACES}", number)
@@ -47,14 +67,18 @@ def measure_the_list() -> list[bool]:
 
     records.for_each(range(NAMESPACES), lambda number: records.add_namespace(f"team-{number}"))
     records.for_each(range(PODS), add)
+    # A pod that has only just been deleted is not stuck.
+    deadline = time.monotonic() + PATIENCE
+    while stuck_and_peak()[0] < STUCK and time.monotonic() < deadline:
+        time.sleep(1)
     before = reads()
-    listed = len(subprocess.check_output(WHY).splitlines())
+    listed, _ = stuck_and_peak()
     requests = reads() - before
     rounds = [(seconds(WHY), seconds(GET)) for _ in range(ROUNDS)]
     ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
     return [
         verdict(f"why -A lists {listed} of {PODS} pods, of which {STUCK} are stuck", listed == STUCK),
-        verdict(f"it makes {requests} requests: pages of pods, and one of nodes", requests == PODS // PAGE + 1),
+        verdict(f"it makes {requests} requests: pages of pods, nodes and events", requests == PODS // PAGE + 2),
         verdict(f"it takes {ours:.2f} s, {ours / theirs:.2f} x kubectl's {theirs:.2f} s", ours <= theirs),
     ]
 
@@ -87,8 +111,6 @@ def lines_once(output: Path, count: int) -> list[str]:
 
 
 def measure_the_watch() -> list[bool]:
-    with watch("-A") as (pid, _):
-        print(f"        watch -A peaks at {kilobytes(pid, 'VmHWM')} kB resident with {PODS} live pods")
     records.add_namespace("ending")
     # In a namespace of its own, so that memory freed after a long first list cannot hide a leak.
     with watch("-n", "ending") as (pid, output):
@@ -107,6 +129,22 @@ def measure_the_watch() -> list[bool]:
     ]
 
 
+def measure_a_large_cluster() -> list[bool]:
+    _, early = stuck_and_peak()
+    records.add_namespace("large")
+    records.copy_pod("/api/v1/namespaces/team-1/pods/job-1", "large", range(PODS, MANY))
+    checked = json.loads(subprocess.check_output([*WHY, "-ojson", "--request-timeout=0"]))["checked"]
+    listed, late = stuck_and_peak()
+    with watch("-A") as (pid, _):
+        watching = kilobytes(pid, "VmHWM")
+    (limit,) = map(int, re.findall(r"limits: .*memory: (\d+)Mi", RECIPE.read_text()))
+    return [
+        verdict(f"why -A lists {listed} of {checked} pods", (listed, checked) == (STUCK, MANY)),
+        verdict(f"it peaks at {late} kB, and did at {early} kB over {PODS} pods", late <= early * NOT_TENFOLD),
+        verdict(f"watch -A over them peaks at {watching} kB; the recipe allows {limit} MiB", watching <= limit * 1024),
+    ]
+
+
 if __name__ == "__main__":
     records.for_each(range(records.NODES), records.add_node)
-    sys.exit(not all(measure_the_list() + measure_the_watch()))
+    sys.exit(not all(measure_the_list() + measure_the_watch() + measure_a_large_cluster()))

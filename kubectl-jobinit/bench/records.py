@@ -1,16 +1,19 @@
 """Writes the records of nodes and job pods to the API server. No kubelet runs them."""
 
+import base64
 import http.client
 import json
 import os
 import ssl
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 NODES = 100
+BATCH = 100
 STATE = Path(os.environ["K8S_STATE"]) / "cluster"
 REPORT = "jobinit: stopped by SIGTERM from outside the container after 6m48s; command exited 143\nthe stop took 9ms"
 
@@ -56,12 +59,34 @@ def add_pod(namespace: str, number: int) -> str:
     containers = [
         {"name": name, "image": "registry.example.com/job:1", "env": variables} for name in ("build", "helper")
     ]
-    metadata = {"name": f"job-{number}", "labels": {"pod": f"job-{number}"}}
+    job = {"id": str(number), "name": "test", "url": f"https://gitlab.example.com/team/project/-/jobs/{number}"}
+    annotations = {f"job.runner.gitlab.com/{key}": value for key, value in job.items()}
+    metadata = {"name": f"job-{number}", "labels": {"pod": f"job-{number}"}, "annotations": annotations}
     spec = {"nodeName": f"node-{number % NODES}", "restartPolicy": "Never", "containers": containers}
     request("POST", f"/api/v1/namespaces/{namespace}/pods", {"metadata": metadata, "spec": spec})
     path = f"/api/v1/namespaces/{namespace}/pods/job-{number}"
     set_status(path, "Running", {"running": {"startedAt": "2025-01-01T00:00:00Z"}})
     return path
+
+
+def copy_pod(path: str, namespace: str, numbers: range) -> None:
+    """Writes copies of a pod straight to etcd, which takes a fraction of the API server's time."""
+    pod = json.loads(request("GET", path))
+    del pod["metadata"]["resourceVersion"]
+
+    def put(number: int) -> object:
+        pod["metadata"] |= {"namespace": namespace, "name": f"job-{number}", "uid": str(uuid.uuid4())}
+        pod["spec"]["nodeName"] = f"node-{number % NODES}"
+        entry = {"key": f"/registry/pods/{namespace}/job-{number}", "value": json.dumps(pod)}
+        return {"request_put": {field: base64.b64encode(text.encode()).decode() for field, text in entry.items()}}
+
+    etcd = http.client.HTTPConnection("127.0.0.1", 2379)
+    for first in numbers[::BATCH]:
+        puts = [put(number) for number in range(first, min(first + BATCH, numbers.stop))]
+        etcd.request("POST", "/v3/kv/txn", json.dumps({"success": puts}))
+        answer = etcd.getresponse().read()
+        if not json.loads(answer).get("succeeded"):
+            raise RuntimeError(f"etcd: {answer!r}")
 
 
 def set_status(pod: str, phase: str, state: dict[str, object]) -> None:

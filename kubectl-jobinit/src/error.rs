@@ -6,6 +6,10 @@ use std::{fmt, io};
 pub enum Error {
     /// The kubeconfig or the credentials cannot be used.
     Config(String),
+    NoCredentialPlugin {
+        reason: String,
+        install_hint: String,
+    },
     /// No answer, half an answer, or one that is not the API server's.
     Connection {
         server: String,
@@ -16,7 +20,10 @@ pub enum Error {
         code: u16,
         message: String,
     },
-    UnknownPod(String),
+    /// What was asked about does not exist.
+    Unknown(String),
+    /// The file of `why -f`.
+    Input(String),
     Output(io::Error),
     System(io::Error),
 }
@@ -27,9 +34,15 @@ impl Error {
     pub const NOT_FOUND: u16 = 404;
     /// The API server no longer has the changes since the version asked for.
     pub const GONE: u16 = 410;
+    pub const UNPROCESSABLE: u16 = 422;
 
     pub fn code(&self) -> Option<u16> {
         if let Self::Refused { code, .. } = self { Some(*code) } else { None }
+    }
+
+    /// Lines of the kubeconfig's own to show after it.
+    pub fn hint(&self) -> &str {
+        if let Self::NoCredentialPlugin { install_hint, .. } = self { install_hint } else { "" }
     }
 }
 
@@ -39,9 +52,11 @@ impl fmt::Display for Error {
             Self::Refused { code: Self::UNAUTHORIZED, .. } => {
                 write!(out, "the cluster does not accept these credentials: log in again")
             }
-            Self::Config(message) | Self::Refused { message, .. } | Self::UnknownPod(message) => {
-                write!(out, "{message}")
-            }
+            Self::Config(message)
+            | Self::NoCredentialPlugin { reason: message, .. }
+            | Self::Refused { message, .. }
+            | Self::Unknown(message)
+            | Self::Input(message) => write!(out, "{message}"),
             Self::Connection { server, reason } => {
                 write!(out, "cannot read from the cluster at {server}: {reason}")
             }

@@ -70,3 +70,8 @@ pub fn labelled(label: &str, detail: &str) -> String {
         detail => format!("{label}: {detail}"),
     }
 }
+
+/// Such as "1 pod" and "2 pods".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

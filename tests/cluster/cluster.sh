@@ -1,7 +1,7 @@
 #!/bin/bash
 # A real one-node Kubernetes in private net, mount, PID, IPC, UTS and cgroup namespaces.
 #   cluster.sh up [api-only] | down | run COMMAND...
-#   cluster.sh api-server PORT     inside the cluster: one more API server, in the foreground
+#   cluster.sh api-server PORT     inside the cluster: one more API server, in the foreground, on $K8S_ETCD if set
 # K8S_BIN: folder with etcd, kubelet, kubectl and the kube-* servers.
 # K8S_STATE: state folder (short: it holds sockets; not under /run, /var/lib or /var/log).
 # `up` loads $K8S_STATE/images/*.tar, which build-images writes. Nothing can be pulled.
@@ -28,12 +28,18 @@ await() {
 leader() { local p; p=$(cat "$S/pid" 2>/dev/null) && grep -qs "/$group" "/proc/$p/cgroup" && echo "$p"; }
 
 configure() {
-    # A separate authority, as in any cluster: rustls refuses a server that presents the authority's own.
     local new_key=(-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes)
     openssl req -x509 "${new_key[@]}" -days 30 -subj /CN=authority -keyout "$S/ca.key" -out "$S/ca.crt" 2>/dev/null
     openssl req "${new_key[@]}" -subj /CN=lab -keyout "$S/key" \
         -addext "subjectAltName=IP:127.0.0.1,IP:$node_ip,IP:$service_ip" 2>/dev/null |
         openssl x509 -req -days 30 -copy_extensions copy -CA "$S/ca.crt" -CAkey "$S/ca.key" -out "$S/crt" 2>/dev/null
+    # A client that asks for NAME.test gets a certificate that is its own authority.
+    for name in self-signed:30 expired:-1; do
+        openssl req "${new_key[@]}" -subj "/CN=${name%:*}" -keyout "$S/${name%:*}.key" -out "$S/request" \
+            -addext "subjectAltName=DNS:${name%:*}.test" -addext basicConstraints=critical,CA:TRUE 2>/dev/null
+        openssl x509 -req -in "$S/request" -days "${name#*:}" -copy_extensions copy -key "$S/${name%:*}.key" \
+            -out "$S/${name%:*}.crt" 2>/dev/null
+    done
     cat >"$KUBECONFIG" <<END
 apiVersion: v1
 kind: Config
@@ -85,8 +91,10 @@ END
 
 # api_server PORT [FLAG...]
 api_server() {
-    exec kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $node_ip \
+    exec kube-apiserver --etcd-servers "${K8S_ETCD:-http://127.0.0.1:2379}" --advertise-address $node_ip \
         --tls-cert-file "$S/crt" --tls-private-key-file "$S/key" --token-auth-file "$S/tokens.csv" \
+        --tls-sni-cert-key "$S/self-signed.crt,$S/self-signed.key:self-signed.test,misnamed.test" \
+        --tls-sni-cert-key "$S/expired.crt,$S/expired.key" --client-ca-file "$S/ca.crt" \
         --service-account-key-file "$S/crt" --service-account-signing-key-file "$S/key" \
         --service-account-issuer lab --service-cluster-ip-range 198.51.100.0/24 \
         --authorization-mode RBAC --kubelet-preferred-address-types InternalIP --secure-port "$@"

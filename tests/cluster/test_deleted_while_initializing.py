@@ -2,11 +2,9 @@
 
 import json
 
-import pytest
-
 from harness import pods
 from harness.kube import NODE
-from harness.plugin import why
+from harness.plugin import jobinit, why
 from harness.wait import until
 
 AUDIT_LOG = "/var/log/audit.log"
@@ -34,46 +32,40 @@ def test_preemption(namespace):
     # The node has one of these, and every pod asks for it.
     slot = {"status": {"capacity": {"example.com/slot": "1"}, "allocatable": {"example.com/slot": "1"}}}
     namespace.kubectl("patch", "node", NODE, "--subresource=status", "-p", json.dumps(slot))
-    namespace.kubectl("create", "priorityclass", "rivals", "--value=500")
+    namespace.kubectl("create", "priorityclass", "rivals", "--value=50000")
     resources = {"limits": {"example.com/slot": "1"}}
     main = pods.under_jobinit(pods.SLEEPS, resources=resources)
     pod = initializing_pod(namespace, resources=resources)
     rival = namespace.create(pods.spec(main, priorityClassName="rivals"), "rival")
     assert "its priority is 0" in explained_until_gone(pod, "preempted").text
+    audited = jobinit(namespace.env, "why", "-f", AUDIT_LOG, f"{namespace.name}/pod").stdout
+    assert "Cause: it was preempted" in audited
 
     answer = why(pod, "preempted")
     assert f"it made room for {namespace.name}/rival" in answer.text
-    assert "rivals" in answer.check("preempted")
     created = answer.fix("preempted").split()[0].split("/")[1]
     rival.delete()
-    namespace.create(pods.spec(main, priorityClassName=created), "next").wait_ready()
+
+    # The next job waits for a pod of lower priority, and is then safe from the rival.
+    production = namespace.create(pods.spec(main), "production")
+    production.wait_ready()
+    job = namespace.create(pods.spec(main, priorityClassName=created), "next")
+    assert "preemptionPolicy=Never" in why(job, "unschedulable").text
+    assert not why(production).kinds
+    production.delete()
+    job.wait_ready()
     rival = namespace.create(pods.spec(main, priorityClassName="rivals"), "next-rival")
     assert "preemption: 0/" in why(rival, "unschedulable").text
+    assert not why(job).kinds
+    namespace.kubectl("delete", "priorityclass", "rivals", created)
 
 
 def test_eviction(namespace):
     pod = initializing_pod(namespace)
     pod.evict()
     answer = explained_until_gone(pod, "evicted")
-    assert "\teviction\tlab\t" in answer.check("evicted", AUDIT_LOG=AUDIT_LOG).splitlines()[0]
+    assert "it was evicted by lab" in answer.check("evicted", AUDIT_LOG=AUDIT_LOG)
     assert "a deletion and an eviction look alike" in why(pod, "unknown").text
-
-
-def test_the_budget_that_stops_the_next_eviction(namespace):
-    spec = pods.spec(pods.under_jobinit(pods.SLEEPS))
-    first = namespace.create(spec, "first", labels={"job": "1"}, finalizers=["example.com/keep"])
-    second = namespace.create(spec, "second", labels={"job": "2"})
-    first.log().expect("started")
-    second.wait_ready()
-    first.evict()
-    why(first, "finalizer", "evicted", "stopped").fix("evicted")
-    namespace.kubectl("wait", "poddisruptionbudget/ci-jobs", "--for=jsonpath={.status.currentHealthy}=1")
-    with pytest.raises(RuntimeError, match="would violate the pod's disruption budget"):
-        second.evict()
-    pending = initializing_pod(namespace, "pending")
-    namespace.kubectl("label", "pod", "pending", "job=3")
-    pending.evict()
-    pending.ended("prepare")
 
 
 def test_plain_deletion(namespace):
@@ -82,7 +74,7 @@ def test_plain_deletion(namespace):
     explained_until_gone(pod, "deleted")
     answer = why(pod, "unknown")
     assert "it was told to stop while it was initializing" in answer.text
-    assert "\tdelete\tlab\tkubectl/" in answer.check("unknown", AUDIT_LOG=AUDIT_LOG).splitlines()[0]
+    assert "deleted by lab (kubectl/" in answer.check("unknown", AUDIT_LOG=AUDIT_LOG)
 
 
 def test_eviction_by_the_kubelet(namespace):
@@ -92,7 +84,7 @@ def test_eviction_by_the_kubelet(namespace):
     pod = namespace.create(pods.spec(main))
     pod.ended()
     # The kubelet may remove an evicted container before it has read its exit.
-    assert "ephemeral" in why(pod, "evicted-by-kubelet", perhaps="stopped").text
+    assert "its own disk limit" in why(pod, "evicted-by-kubelet", perhaps="stopped").text
     pod.delete()
     assert "ephemeral" in why(pod, "evicted-by-kubelet").text
 

@@ -4,7 +4,7 @@ import json
 
 from harness import BUSYBOX, pods
 from harness.kube import kubeconfig
-from harness.plugin import jobinit, stuck, why
+from harness.plugin import jobinit, stuck, stuck_for, why
 from harness.wait import run
 
 UNSCHEDULABLE = pods.spec(pods.container("true"), nodeSelector={"example.com/absent": "true"})
@@ -30,26 +30,41 @@ def account(namespace, *verbs):
 def test_the_list_and_its_flags(namespace):
     healthy = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS)), "healthy")
     absent_image = pods.container("true", image=f"{BUSYBOX}-absent", imagePullPolicy="Never")
-    why(namespace.create(pods.spec(absent_image), "no-image"), "cannot-start")
-    why(namespace.create(UNSCHEDULABLE, "no-node", labels={"case": namespace.name}), "unschedulable")
+    no_image = namespace.create(pods.spec(absent_image), "no-image")
+    no_node = namespace.create(UNSCHEDULABLE, "no-node", labels={"case": namespace.name})
+    why(no_node, "unschedulable")
+    why(no_image, "cannot-start")
     healthy.wait_ready()
     assert "Nothing that was checked shows a fault" in why(healthy).text
 
+    stuck_for(no_node)
+    stuck_for(no_image)
     assert stuck(namespace) == {
         "no-image": "container main cannot start (ErrImageNeverPull)",
         "no-node": "it has no node (Unschedulable)",
     }
-    assert not stuck(namespace, "-n", "kube-public")
-    assert stuck(namespace, "-A", "-l", f"case in ({namespace.name})") == {
-        namespace.name: "no-node   it has no node (Unschedulable)"
-    }
+    assert list(stuck(namespace, "-A", "-l", f"case in ({namespace.name})")) == ["no-node"]
+    assert list(stuck(namespace, "--field-selector", "spec.nodeName=lab")) == ["no-image"]
     items = json.loads(jobinit(namespace.env, "why", "-ojson").stdout)["items"]
     assert [item["name"] for item in items] == ["no-image", "no-node"]
+    for name, status in [("healthy", 0), ("no-node", 3), ("absent", 1)]:
+        result = jobinit(namespace.env, "why", "--exit-code", "-oname", "pod/healthy", name)
+        assert (result.returncode, result.stdout.split()[0]) == (status, "pod/healthy")
+
+
+def test_no_pods_is_no_all_clear(namespace):
+    assert f"namespace {namespace.name} has no pods" in jobinit(namespace.env, "why").stderr
+    for arguments in (["why"], ["why", "pod"], ["release"]):
+        assert 'no namespace "misspelt"' in refusal(namespace.env, *arguments, "-n", "misspelt")
 
 
 def test_refusals(namespace):
     assert f'no pod "absent" in namespace "{namespace.name}"' in refusal(namespace.env, "why", "absent")
     assert "unable to parse" in refusal(namespace.env, "why", "-l", "a in")
+    assert 'User "me" cannot list' in refusal(namespace.env, "why", "--as", "me")
+    assert jobinit(namespace.env, "why", "--as", "me", "--as-group", "system:masters").returncode == 0
+    assert 'no user "absent"' in refusal(namespace.env, "why", "--user", "absent")
+    assert 'no cluster "absent"' in refusal(namespace.env, "why", "--cluster", "absent")
     nobody = account(namespace)
     assert 'cannot get resource "pods"' in refusal(nobody, "why", "pod")
     assert 'cannot list resource "pods"' in refusal(nobody, "why")
@@ -68,8 +83,9 @@ def test_a_context_with_a_credential_plugin(namespace, tmp_path):
     namespace.kubectl("config", "set-context", "other", "--cluster=lab", "--user=plugin")
     namespace.kubectl("config", "unset", "current-context")
     assert "no current context" in refusal(namespace.env, "why", "pod")
-    text = jobinit(namespace.env, "why", "pod", "--context", "other", "-n", namespace.name).stdout
-    (fix,) = (line for line in text.splitlines() if " patch pod " in line)
+    assert jobinit(namespace.env, "why", "pod", "--context", "other", "-n", namespace.name).returncode == 0
+    text = jobinit(namespace.env, "why", f"{namespace.name}/pod", "--cluster", "lab", "--user", "plugin").stdout
+    (fix,) = (line for line in text.splitlines() if " patch pod " in line and "--dry-run" not in line)
     run("bash", "-c", fix, env=namespace.env)
     pod.wait_gone()
 

@@ -2,20 +2,15 @@
 
 import json
 import re
-import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
-from harness import RECIPES, ROOT, pods
-from harness.plugin import binary, with_plugin
+from harness import BUSYBOX, RECIPES, ROOT, pods
+from harness.plugin import load_image, with_plugin
 from harness.wait import run, until
 
 WATCHING = "Watching. Each pod gets a line as it ends."
-IMAGE = "registry.example.com/kubectl-jobinit:0.1.0"
-OWN_PORT = 6444
 
 
 def watch(namespace, *arguments):
@@ -57,24 +52,39 @@ def test_each_ending_gets_one_line(namespace):
     assert len(text.lines) == 4
 
 
+def test_why_a_pod_never_started(namespace):
+    output = watch(namespace)
+    absent = pods.container("true", image=f"{BUSYBOX}-absent", imagePullPolicy="Never")
+    no_image = namespace.create(pods.spec(absent), "no-image")
+    secret = {"name": "secret", "secret": {"secretName": "absent"}}
+    main = pods.container("true", mounts=[{"name": "secret", "mountPath": "/secret"}])
+    no_volume = namespace.create(pods.spec(main, volumes=[secret]), "no-volume")
+    until(lambda: no_image.container()["state"].get("waiting", {}).get("message"), "the kubelet to refuse")
+    no_volume.event("FailedMount")
+    for pod, reason in [(no_image, "ErrImageNeverPull"), (no_volume, "FailedMount")]:
+        pod.delete()
+        assert f"deleted | never started ({reason}: " in line_of(output, pod)
+
+
 @contextmanager
-def own_api_server(namespace):
-    """A second API server on the cluster's etcd, so that the other cases keep theirs."""
-    command = [ROOT / "tests/cluster/cluster.sh", "api-server", str(OWN_PORT)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+def serving(*command, env=None):
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            probe = ["kubectl", "get", "--raw", "/readyz"]
-            env = own_env(namespace)
-            until(lambda: not subprocess.run(probe, env=env, capture_output=True, check=False).returncode, "its start")
-            yield env
+            yield
         finally:
             server.kill()
 
 
-def own_env(namespace):
+@contextmanager
+def own_api_server(namespace, port=6444, etcd=""):
+    """A second API server, by default on the cluster's etcd, so that the other cases keep theirs."""
     path = Path(f"{namespace.env['KUBECONFIG']}-own")
-    path.write_text(Path(namespace.env["KUBECONFIG"]).read_text().replace(":443", f":{OWN_PORT}"))
-    return namespace.env | {"KUBECONFIG": str(path)}
+    path.write_text(Path(namespace.env["KUBECONFIG"]).read_text().replace(":443", f":{port}"))
+    env = namespace.env | {"KUBECONFIG": str(path), "K8S_ETCD": etcd}
+    with serving(ROOT / "tests/cluster/cluster.sh", "api-server", str(port), env=env):
+        probe = ["kubectl", "get", "--raw", "/readyz"]
+        until(lambda: not subprocess.run(probe, env=env, capture_output=True, check=False).returncode, "its start")
+        yield env
 
 
 def test_a_restarted_api_server(namespace):
@@ -93,24 +103,42 @@ def test_a_restarted_api_server(namespace):
         assert "main: exit 143 [jobinit: stopped by SIGTERM" in line_of(output, later)
 
 
-@pytest.fixture
-def image(tmp_path):
-    """The recipe's image. A debug build also needs its shared libraries there."""
-    context = tmp_path / "context"
-    (context / "bin").mkdir(parents=True)
-    shutil.copy(binary(), context / "bin")
-    dockerfile = (ROOT / "kubectl-jobinit/Dockerfile").read_text()
-    needed = subprocess.run(["ldd", binary()], text=True, capture_output=True, check=False).stdout
-    for library in re.findall(r"(/\S+) \(0x", needed):
-        dockerfile += f"COPY {Path(shutil.copy(library, context)).name} {library}\n"
-    (context / "Dockerfile").write_text(dockerfile)
-    buildah = ["buildah", "--storage-driver=vfs", f"--root={tmp_path}/store", f"--runroot={tmp_path}/run"]
-    run(*buildah, "bud", "--pull-never", "--isolation=chroot", "--tag", IMAGE, context)
-    run(*buildah, "push", IMAGE, f"docker-archive:{tmp_path}/image.tar:{IMAGE}")
-    run("ctr", "-n", "k8s.io", "images", "import", tmp_path / "image.tar")
+def test_a_restored_etcd(namespace, tmp_path):
+    etcd = "http://127.0.0.1:2479"
+    urls = [
+        "--listen-client-urls",
+        etcd,
+        "--advertise-client-urls",
+        etcd,
+        "--listen-peer-urls",
+        "http://127.0.0.1:2480",
+    ]
+
+    @contextmanager
+    def control_plane(folder):
+        with serving("etcd", "--data-dir", tmp_path / folder, *urls), own_api_server(namespace, 6445, etcd) as env:
+            yield env
+
+    with control_plane("live") as env:
+        run("kubectl", "create", "namespace", namespace.name, env=env)
+        run("kubectl", "create", "serviceaccount", "default", env=env)
+        run("etcdctl", "--endpoints", etcd, "snapshot", "save", tmp_path / "snapshot")
+        maps = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": f"m{it}"}} for it in range(100)]
+        run("kubectl", "create", "-f", "-", stdin="".join(map(json.dumps, maps)), env=env)
+        run("kubectl", "run", "lost", f"--image={BUSYBOX}", env=env)
+        output = namespace.stream("jobinit", "watch", env=with_plugin(env))
+        output.expect(WATCHING)
+    run("etcdctl", "snapshot", "restore", tmp_path / "snapshot", "--data-dir", tmp_path / "restored")
+    with control_plane("restored"):
+        until(lambda: any("/lost went while" in line for line in output.lines), "the lost pod's line")
+        assert any("restore of etcd" in line for line in output.lines)
+        run("kubectl", "run", "later", f"--image={BUSYBOX}", env=env)
+        run("kubectl", "delete", "pod", "later", env=env)
+        until(lambda: any("/later deleted" in line for line in output.lines), "a later pod's line")
 
 
-def test_the_recipe(namespace, image):
+def test_the_recipe(namespace):
+    load_image()
     job = sleeper(namespace, "job")
     namespace.kubectl("label", "namespace", namespace.name, "pod-security.kubernetes.io/enforce=restricted")
     namespace.kubectl("apply", "--validate=strict", "-f", RECIPES / "pod-watch.yaml")

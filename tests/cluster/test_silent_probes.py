@@ -3,8 +3,7 @@
 import re
 
 from harness import pods
-from harness.plugin import stuck, why
-from harness.wait import until
+from harness.plugin import stuck_for, why
 
 
 def failing_probe(namespace, script, timeout, role="readinessProbe"):
@@ -19,10 +18,9 @@ def test_a_probe_that_prints_nothing(namespace):
     assert pod.event("Unhealthy").strip() == "Readiness probe failed:"
     answer = why(pod, "probe-fails")
     assert "the readiness probe of container main fails, and prints no reason" in answer.text
+    assert "timeoutSeconds" in answer.text
     assert answer.check("probe-fails").endswith("status 3\n")
-    assert until(lambda: stuck(namespace), "the pod to be listed") == {
-        "pod": "the readiness probe of container main fails"
-    }
+    assert stuck_for(pod) == "the readiness probe of container main fails, and prints no reason"
 
 
 def test_a_probe_that_times_out(namespace):

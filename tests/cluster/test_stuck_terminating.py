@@ -6,7 +6,7 @@ import time
 
 from harness import GITLAB, gitlab, pods
 from harness.hung_mount import hung_mount
-from harness.plugin import stuck, why
+from harness.plugin import stuck, stuck_for, why
 from harness.wait import until
 
 KEPT = {"finalizers": ["example.com/keep"]}
@@ -35,11 +35,10 @@ def test_containers_inside_their_grace(namespace):
     assert not stuck(namespace)
     pod.begin_deletion()
     answer = why(pod, "in-grace", "deleted")
-    assert "containers bare, main are still running inside the grace period" in stuck(namespace)["pod"]
+    assert "containers bare, main are still running inside the grace period" in stuck_for(pod)
     assert answer.check("in-grace") == "sleep\nstatus 0\n"
     until(lambda: re.search(r"(?s)^jobinit\n.*waiting for sleep", answer.check("in-grace", 1)), "jobinit's report")
-    answer.fix("in-grace")
-    pod.wait_gone()
+    assert "--force" not in answer.text
 
 
 def test_a_process_in_state_d(namespace, tmp_path):
@@ -68,8 +67,10 @@ def test_finalizers(namespace):
     pod.log().expect("started")
     pod.begin_deletion()
     answer = why(pod, "finalizer", "finalizer", "deleted", "stopped")
-    assert all(finalizer in stuck(namespace)["pod"] for finalizer in finalizers)
-    assert answer.text.index("skips deregistering the runner") < answer.text.index(" patch pod ")
+    assert all(finalizer in stuck_for(pod) for finalizer in finalizers)
+    assert answer.text.index("skips deregistering the runner") < answer.text.index(
+        answer.command("finalizer", "fix") + "\n"
+    )
     answer.fix("finalizer")
     assert json.loads(namespace.kubectl("get", "pod", "pod", "-ojsonpath={.metadata.finalizers}")) == finalizers[1:]
     why(pod, "finalizer", "deleted", "stopped").fix("finalizer")
@@ -108,7 +109,7 @@ def test_a_vanished_node_and_a_finalizer(namespace):
 def test_a_pod_that_is_collected_after_its_node(namespace):
     pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS), nodeName=namespace.name), **KEPT)
     until(lambda: pod.status.get("phase") == "Failed", "the pod to be collected")
-    why(pod, "finalizer", "garbage-collected").fix("finalizer")
+    why(pod, "node-gone", "finalizer", "garbage-collected").fix("finalizer")
     pod.wait_gone()
 
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::Method;
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
@@ -48,7 +49,7 @@ impl<'a> Changes<'a> {
             .with("timeoutSeconds", &REQUEST_LASTS.as_secs().to_string())
             .url();
         let patience = cluster.request_timeout.min(LONGEST_SILENCE);
-        let body = cluster.within(patience, cluster.open(&url)).await?;
+        let body = cluster.open(Method::GET, &url, &[], patience).await?;
         Ok(Self { cluster, body, unread: Vec::new() })
     }
 

@@ -1,43 +1,45 @@
-//! Reads from the API server. Every request is a GET.
+//! Talks to the API server. Every request is a GET, but for `patch`, which only `release` calls.
 
 pub mod changes;
 mod config;
+mod connection;
+mod credentials;
+pub mod paths;
+mod proxy;
+mod tls;
 
-use std::cell::Cell;
-use std::time::Duration;
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
-use http::{Request, Response, header};
+use http::{Method, Request, Response, StatusCode, header};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
-use kube::client::{AuthError, Body};
-use kube::{Client, Config};
+use kube::Config;
+use kube::client::Body;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use tokio::time::timeout;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
 
-use crate::command_line::Options;
+use crate::command_line::{Access, Selection};
 use crate::error::Error;
 use crate::objects::or_default;
+use connection::Connection;
+pub use paths::{Collection, Scope};
 
 /// As kubectl's.
 const PAGE_SIZE: &str = "500";
+const MOST_RETRIES: u32 = 10;
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// The `Date` header has whole seconds, so a smaller difference says nothing of the clocks.
 const CLOCKS_AGREE: SignedDuration = SignedDuration::from_secs(2);
 
 pub struct Cluster {
-    client: Client,
+    connection: RefCell<Connection>,
     config: Config,
     request_timeout: Duration,
     /// How far the API server's clock is ahead of ours.
     skew: Cell<SignedDuration>,
-    pub namespace: String,
-}
-
-/// A collection, and its query.
-#[derive(Clone)]
-pub struct Collection {
-    path: String,
-    query: Vec<(&'static str, String)>,
 }
 
 #[derive(Deserialize)]
@@ -67,47 +69,20 @@ impl From<Refusal> for Error {
     }
 }
 
-impl Collection {
-    pub fn at(path: impl Into<String>) -> Self {
-        Self { path: path.into(), query: Vec::new() }
-    }
-
-    pub fn with(mut self, key: &'static str, value: &str) -> Self {
-        if !value.is_empty() {
-            self.query.push((key, value.into()));
-        }
-        self
-    }
-
-    fn url(&self) -> String {
-        let query =
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
-        format!("{}?{query}", self.path)
-    }
-}
-
 impl Cluster {
-    pub async fn connect(options: &Options) -> Result<Self, Error> {
-        let mut config = config::load(options).await?;
-        let agent = concat!("kubectl-jobinit/", env!("CARGO_PKG_VERSION"));
-        config.headers.push((header::USER_AGENT, header::HeaderValue::from_static(agent)));
+    pub fn connect(access: &Access) -> Result<Self, Error> {
+        let config = config::load(access)?;
+        let connection = RefCell::new(Connection::open(&config)?);
         Ok(Self {
-            client: client(&config)?,
-            namespace: options.namespace.as_ref().unwrap_or(&config.default_namespace).clone(),
+            connection,
             config,
-            request_timeout: options.request_timeout,
+            request_timeout: access.request_timeout,
             skew: Cell::default(),
         })
     }
 
-    /// Whether the client certificate that a credential plugin gave has run out.
-    pub fn certificate_has_expired(&self) -> bool {
-        self.client.valid_until().is_some_and(|end| end < self.now())
-    }
-
-    /// Reads certificate files, and asks a credential plugin, anew.
-    pub fn renew_credentials(&mut self) -> Result<(), Error> {
-        self.client = client(&self.config)?;
+    pub fn renew_credentials(&self) -> Result<(), Error> {
+        self.connection.replace(Connection::open(&self.config)?);
         Ok(())
     }
 
@@ -117,13 +92,21 @@ impl Cluster {
         now.checked_add(self.skew.get()).unwrap_or(now)
     }
 
-    /// The pods that `-n`, `-A` and `-l` select.
-    pub fn pods(&self, options: &Options) -> Collection {
-        let path = match options.all_namespaces {
-            true => "pods".into(),
-            false => format!("namespaces/{}/pods", self.namespace),
-        };
-        Collection::at(path).with("labelSelector", options.selector.as_deref().unwrap_or_default())
+    /// That of `-n`, or else the context's.
+    pub fn namespace<'a>(&'a self, selection: &'a Selection) -> &'a str {
+        selection.namespace.as_ref().unwrap_or(&self.config.default_namespace)
+    }
+
+    pub fn scope<'a>(&'a self, selection: &'a Selection) -> Scope<'a> {
+        Some(self.namespace(selection)).filter(|_| !selection.all_namespaces)
+    }
+
+    /// A namespace that does not exist lists as empty. Returns whether it could be checked.
+    pub async fn require_namespace(&self, name: &str) -> Result<bool, Error> {
+        match self.find::<IgnoredAny>(&paths::namespace(name)).await {
+            Ok(None) => Err(Error::Unknown(format!("the cluster has no namespace \"{name}\""))),
+            answer => Ok(answer.is_ok()),
+        }
     }
 
     /// `None` if the API server says that there is no such object.
@@ -132,6 +115,17 @@ impl Cluster {
             Err(error) if error.code() == Some(Error::NOT_FOUND) => Ok(None),
             answer => answer.map(Some),
         }
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, Error> {
+        self.exchange(Method::GET, url, &[]).await
+    }
+
+    /// Applies a JSON patch.
+    pub async fn patch(&self, path: &str, patch: &Value) -> Result<(), Error> {
+        let sent =
+            self.exchange::<IgnoredAny>(Method::PATCH, path, patch.to_string().as_bytes()).await;
+        sent.map(drop)
     }
 
     /// Reads a collection in pages. Returns the version that a watch goes on from.
@@ -152,32 +146,78 @@ impl Cluster {
         }
     }
 
-    async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, Error> {
-        let read = async {
-            let body = self.open(url).await?.collect_bytes().await;
-            self.parse(&body.map_err(|error| self.failure(&error))?)
-        };
-        self.within(self.request_timeout, read).await
+    /// The version that the cluster's store has reached.
+    pub async fn version(&self, collection: Collection) -> Result<String, Error> {
+        let page: Page<IgnoredAny> = self.get(&collection.with("limit", "1").url()).await?;
+        Ok(page.metadata.resource_version)
     }
 
-    /// The body of a successful answer.
-    async fn open(&self, url: &str) -> Result<Body, Error> {
-        let request = Request::get(format!("/api/v1/{url}")).body(Body::empty());
-        let request = request.map_err(|error| self.failure(&error))?;
-        let response = self.client.send(request).await.map_err(|error| match error {
-            kube::Error::Auth(_) => no_credentials(&error),
-            _ => self.failure(&error),
-        })?;
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: &str,
+        body: &[u8],
+    ) -> Result<T, Error> {
+        let answer = self.open(method, url, body, self.request_timeout).await?;
+        let read = async { answer.collect_bytes().await.map_err(|error| self.failure(&error)) };
+        self.parse(&self.within(self.request_timeout, read).await?)
+    }
+
+    /// The body of a successful answer. A server that is busy is asked again, for a while.
+    async fn open(
+        &self,
+        method: Method,
+        url: &str,
+        body: &[u8],
+        patience: Duration,
+    ) -> Result<Body, Error> {
+        let (began, mut retries) = (Instant::now(), 0);
+        loop {
+            let response = self.within(patience, self.send(&method, url, body)).await?;
+            if response.status().is_success() {
+                return Ok(response.into_body());
+            }
+            let has_time = |pause: &Duration| began.elapsed().saturating_add(*pause) < patience;
+            match pause_after(&response).filter(|pause| retries < MOST_RETRIES && has_time(pause)) {
+                Some(pause) => sleep(pause).await,
+                None => {
+                    return self
+                        .within(patience, async { Err(self.refusal(response).await) })
+                        .await;
+                }
+            }
+            retries += 1;
+        }
+    }
+
+    async fn send(&self, method: &Method, url: &str, body: &[u8]) -> Result<Response<Body>, Error> {
+        if self.connection.borrow().has_expired() {
+            self.renew_credentials()?;
+        }
+        let mut request = Request::builder().method(method).uri(url);
+        if method == Method::PATCH {
+            request = request.header(header::CONTENT_TYPE, "application/json-patch+json");
+        }
+        let request =
+            request.body(Body::from(body.to_vec())).map_err(|error| self.failure(&error))?;
+        let client = self.connection.borrow().client.clone();
+        let response = client.send(request).await.map_err(|error| self.failure(&error))?;
         self.read_clock(&response);
+        Ok(response)
+    }
+
+    async fn refusal(&self, response: Response<Body>) -> Error {
         let status = response.status();
-        if status.is_success() {
-            return Ok(response.into_body());
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            return self.broken(format!(
+                "it keeps answering {status}, so it is overloaded or throttles this user"
+            ));
         }
         let body = response.into_body().collect_bytes().await.unwrap_or_default();
-        Err(match serde_json::from_slice::<Refusal>(&body) {
+        match serde_json::from_slice::<Refusal>(&body) {
             Ok(refusal) => refusal.into(),
             Err(_) => self.broken(format!("it answers {status}")),
-        })
+        }
     }
 
     fn read_clock(&self, response: &Response<Body>) {
@@ -211,21 +251,16 @@ impl Cluster {
     }
 }
 
-fn client(config: &Config) -> Result<Client, Error> {
-    Client::try_from(config.clone()).map_err(|error| no_credentials(&error))
-}
-
-fn no_credentials(error: &kube::Error) -> Error {
-    Error::Config(match error {
-        // The library's own words for these two quote the plugin's output, which may hold a token.
-        kube::Error::Auth(AuthError::AuthExecRun { cmd, out }) => {
-            format!("the credential plugin {cmd} failed ({})", out.status)
-        }
-        kube::Error::Auth(AuthError::AuthExecParse(_)) => {
-            "the kubeconfig's credential plugin printed no credentials".into()
-        }
-        _ => format!("cannot use the kubeconfig's credentials: {error}"),
-    })
+/// How long to wait before asking again, if this answer calls for that.
+fn pause_after(response: &Response<Body>) -> Option<Duration> {
+    let busy = [
+        StatusCode::TOO_MANY_REQUESTS,
+        StatusCode::SERVICE_UNAVAILABLE,
+        StatusCode::GATEWAY_TIMEOUT,
+    ];
+    let asked =
+        response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+    busy.contains(&response.status()).then(|| asked.map_or(RETRY_PAUSE, Duration::from_secs))
 }
 
 fn root_cause(error: &dyn std::error::Error) -> String {

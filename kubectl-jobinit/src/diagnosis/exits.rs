@@ -1,13 +1,17 @@
 //! What each container's exit and jobinit's report say.
 
+use super::disruption::{node_events, short_notice};
 use super::report::Report;
+use super::runners::definition;
 use super::{Case, Cause, Kind};
-use crate::objects::{ContainerStatus, Pod, Terminated, seconds_between};
+use crate::objects::{ContainerStatus, Event, Pod, Terminated, seconds_between};
 use crate::text::{quoted, span};
 
 const MOST_MESSAGE_LINES: usize = 10;
 /// The kubelet allows this much, whatever was asked for.
 const LEAST_GRACE_SECONDS: i64 = 2;
+/// An event this close to an exit may explain it.
+const CLOSE_SECONDS: i64 = 30;
 const KILLED: i32 = 137;
 const TERMINATED: i32 = 143;
 
@@ -19,19 +23,38 @@ struct Exit<'a> {
     report: Option<Report<'a>>,
     /// The container has been started again since, or is about to be.
     is_earlier_run: bool,
+    /// Why a longer grace period would not have helped.
+    short_notice: Option<&'static str>,
 }
 
-pub fn causes(case: &Case, pod: &Pod) -> Vec<Cause> {
-    pod.statuses().filter_map(|status| Exit::of(case, pod, status)).flat_map(Exit::causes).collect()
+pub fn causes(case: &Case, pod: &Pod, found: &[Cause]) -> Vec<Cause> {
+    let short_notice = short_notice(case, found);
+    let exits = pod.statuses().filter_map(|status| Exit::of(case, pod, status, short_notice));
+    exits.filter(|exit| !exit.is_a_sidecars_routine_stop()).flat_map(Exit::causes).collect()
 }
 
 impl<'a> Exit<'a> {
-    fn of(case: &'a Case, pod: &'a Pod, status: &'a ContainerStatus) -> Option<Self> {
+    fn of(
+        case: &'a Case,
+        pod: &'a Pod,
+        status: &'a ContainerStatus,
+        short_notice: Option<&'static str>,
+    ) -> Option<Self> {
         let mut ends = status.state.terminated.iter().chain(&status.last_state.terminated);
         let end = ends.find(|end| !end.is_made_up())?;
         let (report, is_earlier_run) =
             (Report::in_message(&end.message), status.state.terminated.is_none());
-        Some(Self { case, pod, name: &status.name, end, report, is_earlier_run })
+        Some(Self { case, pod, name: &status.name, end, report, is_earlier_run, short_notice })
+    }
+
+    /// The kubelet stops a native sidecar when the job is over, and ignores how it exits.
+    fn is_a_sidecars_routine_stop(&self) -> bool {
+        let workers = &self.pod.status.container_statuses;
+        let is_over = self.pod.has_finished()
+            || (!workers.is_empty() && workers.iter().all(|it| it.exit().is_some()));
+        let may_have_failed_the_job =
+            self.end.reason == "OOMKilled" && self.pod.status.phase != "Succeeded";
+        self.pod.is_native_sidecar(self.name) && is_over && !may_have_failed_the_job
     }
 
     /// The evidence goes with the first cause.
@@ -74,27 +97,41 @@ impl<'a> Exit<'a> {
         let cause = self.cause(Kind::OutOfMemory, "lost a process to the OOM killer");
         let container = self.pod.container(self.name);
         let Some(limit) = container.and_then(|it| it.resources.limits.memory.as_deref()) else {
-            return Some(
-                cause
-                    .evidence(["it has no memory limit, so its pod or its node ran out".into()])
+            return Some(match &self.pod.spec.resources.limits.memory {
+                Some(limit) => cause
+                    .evidence([format!(
+                        "its pod's memory limit is {limit}, for all containers together"
+                    )])
+                    .advise("No init cures this. Raise the limit in the pod's own resources."),
+                None => cause
+                    .evidence(["it has no memory limit, so its node ran out".into()])
                     .advise("Give it a memory request that matches what it uses."),
-            );
+            });
         };
         let cause = cause.evidence([format!("its memory limit is {limit}")]);
-        Some(match (workload(self.pod), doubled(limit)) {
+        Some(match (deployment(self.pod), doubled(limit)) {
             (Some(workload), Some(more)) => cause.fix(
-                "No init cures this. Raise the limit, which replaces the workload's pods:",
+                "No init cures this. If the nodes have room, raise the limit. That replaces all \
+                 of the Deployment's pods, and a deployment tool may undo it:",
                 self.case.namespaced(&format!(
                     "set resources {} -c {} --limits=memory={more}",
                     quoted(&workload),
                     quoted(self.name)
                 )),
             ),
-            _ => cause.advise(
-                "No init cures this. Raise the limit where the pod is defined: in its Job or its \
-                 manifest, or as memory_limit in a GitLab runner's configuration.",
-            ),
+            _ => cause.advise(&format!(
+                "No init cures this. Raise the limit and the request for the next pods ({}).",
+                definition(Some(self.pod), self.gitlab_memory_setting())
+            )),
         })
+    }
+
+    fn gitlab_memory_setting(&self) -> &'static str {
+        match self.name {
+            "helper" => "helper_memory_limit",
+            name if name.starts_with("svc-") => "service_memory_limit",
+            _ => "memory_limit",
+        }
     }
 
     fn failed_start(&self) -> Option<Cause> {
@@ -120,8 +157,9 @@ impl<'a> Exit<'a> {
     }
 
     fn outlasted_grace(&self) -> Option<Cause> {
-        let more_time =
-            "Make it end on SIGTERM, or lengthen the pod's grace period along with JOBINIT_GRACE.";
+        let more_time = self.short_notice.unwrap_or(
+            "Make it end on SIGTERM, or lengthen the pod's grace period along with JOBINIT_GRACE.",
+        );
         let Some(report) = &self.report else { return self.ignored_the_stop() };
         let (what, advice) = match (report.killed(), report.awaited()) {
             (Some(victims), _) if report.stop_signal().is_none() => (
@@ -144,15 +182,20 @@ impl<'a> Exit<'a> {
         if self.end.exit_code != KILLED || self.end.reason == "OOMKilled" {
             return None;
         }
+        if let Some(advice) = self.short_notice {
+            return Some(
+                self.cause(Kind::OutlastedGrace, "was killed at short notice").advise(advice),
+            );
+        }
         let finished = self.end.finished_at?;
         let told = self.case.last_event(|event| {
             event.reason == "Killing"
                 && event.container() == Some(self.name)
                 && event.last_seen() <= Some(finished)
         });
-        let has_its_grace = self.pod.metadata.deletion_grace_period_seconds > 0;
         let since = told.and_then(|event| event.last_seen());
-        let since = since.or(self.pod.terminating_since().filter(|_| has_its_grace))?;
+        let since =
+            since.or(self.pod.terminating_since().filter(|_| self.pod.awaits_its_kubelet()))?;
         let (took, grace) =
             (seconds_between(since, finished), self.pod.spec.termination_grace_period_seconds);
         // A deletion can bring a shorter period of its own. A much older event is another run's.
@@ -161,26 +204,56 @@ impl<'a> Exit<'a> {
             || {
                 let (took, grace) = (span(took), span(grace));
                 self.cause(Kind::OutlastedGrace, "did not stop when told to, and was killed")
-                .evidence([format!("that was {took} later; the pod's grace period is {grace}")])
-                .advise(
-                    "There is no report, so its PID 1 is probably not jobinit. One with no handler \
-                     for SIGTERM never hears it: start the next pods under jobinit.",
-                )
+                    .evidence([format!("that was {took} later; the pod's grace period is {grace}")])
+                    .advise(
+                        "There is no report, so its PID 1 is probably not jobinit. One with no \
+                         handler for SIGTERM never hears it: start the next pods under jobinit.",
+                    )
             },
         )
+    }
+
+    fn is_close(&self, event: &Event) -> bool {
+        let times = event.last_seen().zip(self.end.finished_at);
+        times.is_some_and(|(seen, finished)| seconds_between(seen, finished).abs() <= CLOSE_SECONDS)
+    }
+
+    /// An exit of 137 that neither a report nor the grace period accounts for.
+    fn killed(&self) -> Cause {
+        let node_events = node_events::in_its_time(self.case);
+        let oom = node_events
+            .iter()
+            .rfind(|it| it.is_one_of(&["SystemOOM", "OOMKilling"]) && self.is_close(it));
+        let own = self.case.last_event(|it| {
+            (it.is_warning() || it.is_one_of(&["Killing", "SandboxChanged"])) && self.is_close(it)
+        });
+        let advice = match (oom, own) {
+            (Some(_), _) => {
+                "The node's OOM killer struck at that time. If it was this container, raise its \
+                 memory request or limit."
+            }
+            (None, Some(_)) => "The event of that time probably says why.",
+            (None, None) if self.pod.is_terminating() => {
+                "The pod was being deleted, so its grace period probably ran out."
+            }
+            (None, None) => {
+                "The evidence does not tell by whom: the end of a grace period, an OOM kill that \
+                 the runtime missed, or a process of its own."
+            }
+        };
+        let events = oom.copied().into_iter().chain(own);
+        let cause = self
+            .cause(Kind::Killed, "was killed with SIGKILL")
+            .evidence(events.map(|it| self.case.cite(it)));
+        self.with_log(cause, &format!("{advice} Its last output:"))
     }
 
     fn by_exit_code(&self) -> Option<Cause> {
         let code = self.end.exit_code;
         if let Some(signal) = self.report.as_ref().and_then(Report::stop_signal) {
-            let cause =
-                self.cause(Kind::Stopped, &format!("was stopped by {signal}, and ended in time"));
-            return Some(match code {
-                TERMINATED => {
-                    cause.advise("143 is an orderly stop. JOBINIT_REMAP_EXIT=143 makes it 0.")
-                }
-                _ => cause,
-            });
+            return Some(
+                self.cause(Kind::Stopped, &format!("was stopped by {signal}, and ended in time")),
+            );
         }
         let (kind, what, advice) = match code {
             0 => return None,
@@ -189,12 +262,7 @@ impl<'a> Exit<'a> {
                 "ended on SIGTERM".into(),
                 "No report says who sent it. Its last output:",
             ),
-            KILLED => (
-                Kind::Killed,
-                "was killed with SIGKILL".into(),
-                "The evidence does not tell by whom: the end of a grace period, an OOM kill that the \
-                 runtime missed, or a process of its own. Its last output:",
-            ),
+            KILLED => return Some(self.killed()),
             126 => (
                 Kind::Failed,
                 "exited 126, a shell's status for a file that it cannot run".into(),
@@ -215,18 +283,11 @@ impl<'a> Exit<'a> {
     }
 }
 
-/// The pod's owner, if its template can be changed. A Job's cannot.
-fn workload(pod: &Pod) -> Option<String> {
-    pod.metadata.owner_references.iter().find_map(|owner| match owner.kind.as_str() {
-        "StatefulSet" | "DaemonSet" => {
-            Some(format!("{}/{}", owner.kind.to_lowercase(), owner.name))
-        }
-        "ReplicaSet" => {
-            let hash = pod.metadata.labels.get("pod-template-hash")?;
-            Some(format!("deployment/{}", owner.name.strip_suffix(hash)?.strip_suffix('-')?))
-        }
-        _ => None,
-    })
+/// Other owners' templates cannot be changed, belong to an operator, or reach every node.
+fn deployment(pod: &Pod) -> Option<String> {
+    let (owner, hash) =
+        (pod.metadata.owner("ReplicaSet")?, pod.metadata.labels.get("pod-template-hash")?);
+    Some(format!("deployment/{}", owner.name.strip_suffix(hash)?.strip_suffix('-')?))
 }
 
 /// The API server writes a quantity as a whole number and a suffix.

@@ -4,34 +4,69 @@ use std::ops::Deref;
 
 use jiff::Timestamp;
 
-use crate::objects::{Condition, Event, Node, Pod, seconds_between};
+use crate::objects::{
+    AuditRecord, Condition, Event, Job, Key, Node, Pod, WebhookConfiguration, seconds_between,
+};
 use crate::text::{labelled, quoted, span};
 
+#[derive(Clone, Copy, Default)]
 pub struct Facts<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     /// `None` once its record has gone.
     pub pod: Option<&'a Pod>,
-    pub node: NodeFact<'a>,
+    /// The record is the copy that the audit log took at the removal.
+    pub pod_is_past: bool,
     /// Those of any pod that has had this name.
     pub events: &'a [Event],
+    pub node: NodeFact<'a>,
+    pub node_events: &'a [Event],
+    pub job: Option<&'a Job>,
+    pub job_events: &'a [Event],
+    /// The pod that preempted this one.
+    pub rival: Option<&'a Pod>,
+    pub webhooks: &'a [WebhookConfiguration],
+    /// The request that removed it.
+    pub removal: Option<&'a AuditRecord>,
     pub now: Timestamp,
-    /// The words that start a kubectl for this cluster.
-    pub kubectl: &'a str,
+    /// kubectl's flags for this cluster and user, each with a blank before it.
+    pub kubectl_flags: &'a str,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum NodeFact<'a> {
     Found(&'a Node),
     Absent,
+    #[default]
     Unchecked,
 }
 
-/// The facts, with the events narrowed to this one pod's.
+/// Where a pod's record and events point for further facts.
+pub struct Leads {
+    pub node: Option<String>,
+    pub rival: Option<Key>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn leads(&self) -> Leads {
+        let case = Case::new(self);
+        Leads { node: case.node_name().map(String::from), rival: case.rival_key() }
+    }
+
+    pub(super) fn current_pod(&self) -> Option<&'a Pod> {
+        self.pod.filter(|_| !self.pod_is_past)
+    }
+
+    pub(super) fn found_node(&self) -> Option<&'a Node> {
+        if let NodeFact::Found(node) = self.node { Some(node) } else { None }
+    }
+}
+
+/// The facts, with the events narrowed to this one pod's and its Job's, oldest first.
 pub(super) struct Case<'a> {
     facts: &'a Facts<'a>,
-    /// Oldest first.
     pub history: Vec<&'a Event>,
+    pub job_history: Vec<&'a Event>,
 }
 
 impl<'a> Deref for Case<'a> {
@@ -42,38 +77,86 @@ impl<'a> Deref for Case<'a> {
     }
 }
 
+/// The events of the object with this UID or, with none, of the last of its name to have begun.
+fn history_of<'a>(
+    events: &'a [Event],
+    uid: Option<&'a str>,
+    created: Option<Timestamp>,
+) -> Vec<&'a Event> {
+    let began = |uid: &str| {
+        let own = events.iter().filter(|event| event.involved_object.uid == uid);
+        own.filter_map(|event| event.first_seen()).min()
+    };
+    let uids = events.iter().map(|event| event.involved_object.uid.as_str());
+    let latest = || uids.filter(|uid| !uid.is_empty()).max_by_key(|uid| began(uid));
+    let uid = uid.filter(|uid| !uid.is_empty()).or_else(latest);
+    let created = created.or_else(|| began(uid?));
+    // The taint controller's events carry no UID.
+    let is_own = |event: &&Event| match event.involved_object.uid.as_str() {
+        "" => event.last_seen() >= created,
+        owner => Some(owner) == uid,
+    };
+    let mut history: Vec<_> = events.iter().filter(is_own).collect();
+    history.sort_by_key(|event| event.last_seen());
+    history
+}
+
 impl<'a> Case<'a> {
-    /// If the record has gone, the pod is the last of its name to have begun.
     pub fn new(facts: &'a Facts<'a>) -> Self {
-        let mut history: Vec<_> = facts.events.iter().collect();
-        history.sort_by_key(|event| event.last_seen());
-        let began = |uid: &str| {
-            let own = history.iter().filter(|event| event.involved_object.uid == uid);
-            own.filter_map(|event| event.metadata.creation_timestamp.or(event.last_seen())).min()
-        };
-        let (uid, created) = match facts.pod {
-            Some(pod) => (pod.metadata.uid.as_str(), pod.metadata.creation_timestamp),
-            None => (facts.events.iter().map(|event| event.involved_object.uid.as_str()))
-                .filter(|uid| !uid.is_empty())
-                .map(|uid| (uid, began(uid)))
-                .max_by_key(|&(_, began)| began)
-                .unwrap_or_default(),
-        };
-        // The taint controller's events carry no UID.
-        history.retain(|event| match event.involved_object.uid.as_str() {
-            "" => event.last_seen() >= created,
-            owner => owner == uid,
-        });
-        Self { facts, history }
+        let uid = facts.pod.map(|pod| pod.metadata.uid.as_str());
+        let owner = facts.pod.and_then(|pod| pod.metadata.owner("Job"));
+        let mention = facts.job_events.iter().find(|it| it.pod_of_a_job() == Some(facts.name));
+        let job = owner.or(mention.map(|event| &event.involved_object)).map(|job| &job.uid);
+        let job_uid = job.or(facts.job.map(|job| &job.metadata.uid)).map(String::as_str);
+        Self {
+            facts,
+            history: history_of(facts.events, uid, facts.pod.and_then(Pod::began)),
+            job_history: history_of(facts.job_events, job_uid, None),
+        }
     }
 
     pub fn last_event(&self, is_wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
         self.history.iter().rev().copied().find(|event| is_wanted(event))
     }
 
+    pub fn last_job_event(&self, is_wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
+        self.job_history.iter().rev().copied().find(|event| is_wanted(event))
+    }
+
+    pub fn node_name(&self) -> Option<&'a str> {
+        let told = |event: &'a Event| match event.reason.as_str() {
+            "Scheduled" => Some(event.message.rsplit_once(" to ")?.1),
+            "Preempted" => Some(event.message.rsplit_once(" on node ")?.1),
+            _ if event.author() == "kubelet" => Some(event.source.host.as_str()),
+            _ => None,
+        };
+        let recorded = self.pod.map(|pod| pod.spec.node_name.as_str());
+        let names = self.history.iter().filter(|_| self.pod.is_none()).filter_map(|it| told(it));
+        recorded.into_iter().chain(names).find(|name| !name.is_empty())
+    }
+
+    /// Older schedulers name the rival in the message, and newer ones give its UID there.
+    pub fn rival_key(&self) -> Option<Key> {
+        let event = self.last_event(|event| event.reason == "Preempted")?;
+        if let Some(rival) = &event.related {
+            return Some(rival.key());
+        }
+        let (namespace, name) = event.message.split(' ').find_map(|word| word.split_once('/'))?;
+        Some(Key::new(namespace, name))
+    }
+
+    /// Seconds until now. Zero if the time is not known.
+    pub fn since(&self, time: Option<Timestamp>) -> i64 {
+        time.map_or(0, |time| seconds_between(time, self.now).max(0))
+    }
+
+    pub fn kubectl(&self, words: &str) -> String {
+        format!("kubectl{} {words}", self.kubectl_flags)
+    }
+
     /// A kubectl command in the pod's namespace.
     pub fn namespaced(&self, words: &str) -> String {
-        format!("{} -n {} {words}", self.kubectl, quoted(self.namespace))
+        self.kubectl(&format!("-n {} {words}", quoted(self.namespace)))
     }
 
     /// `kubectl VERB pod NAME FLAGS`.
@@ -92,16 +175,25 @@ impl<'a> Case<'a> {
     }
 
     pub fn ago(&self, time: Option<Timestamp>) -> String {
-        time.map_or("at an unknown time".into(), |time| {
-            format!("{} ago", span(seconds_between(time, self.now)))
-        })
+        time.map_or("at an unknown time".into(), |_| format!("{} ago", span(self.since(time))))
     }
 
     pub fn cite(&self, event: &Event) -> String {
-        let times =
-            if event.count > 1 { format!("{} times, last ", event.count) } else { String::new() };
-        let label = format!("event {}, {times}{}", event.reason, self.ago(event.last_seen()));
-        labelled(&label, &event.message)
+        let whose = match event.involved_object.kind.as_str() {
+            "Node" => "the node's ",
+            "Job" => "the Job's ",
+            _ => "",
+        };
+        let author = match event.author() {
+            "" => String::new(),
+            author => format!(" from {author}"),
+        };
+        let times = match event.times() {
+            1 => String::new(),
+            times => format!("{times} times, last "),
+        };
+        let when = self.ago(event.last_seen());
+        labelled(&format!("{whose}event {}{author}, {times}{when}", event.reason), &event.message)
     }
 
     pub fn cite_condition(&self, condition: &Condition) -> String {

@@ -1,5 +1,7 @@
 //! A node whose kubelet cannot run or stop the pod.
 
+use super::disruption::node_events;
+use super::runners::ARC_FINALIZER;
 use super::{Case, Cause, Kind, NodeFact};
 use crate::objects::{Node, Pod};
 use crate::text::quoted;
@@ -7,61 +9,98 @@ use crate::text::quoted;
 const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
 
 pub fn cause(case: &Case, pod: &Pod) -> Option<Cause> {
-    let needs_its_kubelet = match pod.is_terminating() {
-        true => pod.metadata.deletion_grace_period_seconds > 0,
-        false => !pod.has_finished(),
-    };
-    if pod.spec.node_name.is_empty() || !needs_its_kubelet {
+    if pod.spec.node_name.is_empty() || (pod.has_finished() && !pod.is_terminating()) {
         return None;
     }
-    let cause = match case.node {
-        NodeFact::Found(node) => not_ready(case, node)?,
-        NodeFact::Absent => gone(case, &pod.spec.node_name),
-        NodeFact::Unchecked => return None,
+    if has_vanished(case, pod) {
+        return Some(gone(case, pod));
+    }
+    let has_stopped = pod.has_finished() && pod.running().next().is_none();
+    let needs_its_kubelet = pod.awaits_its_kubelet() || !has_stopped;
+    not_ready(case, pod, case.found_node().filter(|_| needs_its_kubelet)?)
+}
+
+pub fn has_vanished(case: &Case, pod: &Pod) -> bool {
+    match case.node {
+        NodeFact::Found(_) => false,
+        NodeFact::Absent => !pod.spec.node_name.is_empty(),
+        NodeFact::Unchecked => pod.condition("DisruptionTarget").is_some_and(|target| {
+            target.reason == "DeletionByPodGC" && target.message.contains("no longer exists")
+        }),
+    }
+}
+
+fn gone(case: &Case, pod: &Pod) -> Cause {
+    let name = &pod.spec.node_name;
+    let evidence = match case.node {
+        NodeFact::Absent => {
+            format!("the cluster has no node {name}, so no kubelet reports on the pod")
+        }
+        _ => "the pod's DisruptionTarget condition says that the node no longer exists".into(),
     };
-    Some(cause.holding(true))
+    let removal = node_events::removal(case);
+    let waited = case.since(pod.terminating_since().or(removal.and_then(|it| it.last_seen())));
+    let cause = Cause::new(Kind::NodeGone, format!("its node {name} has vanished"))
+        .holding(waited, 0)
+        .evidence([evidence])
+        .evidence(removal.map(|event| case.cite(event)));
+    if pod.is_terminating() && !pod.awaits_its_kubelet() {
+        return offer_release(case, pod, cause);
+    }
+    cause.advise("Kubernetes deletes the pods of a vanished node after about a minute.").fix(
+        "Make sure that the machine is off, or the job may still be running. Then, to delete this \
+         one now:",
+        case.force_deletion(),
+    )
 }
 
-fn gone(case: &Case, name: &str) -> Cause {
-    Cause::new(Kind::NodeGone, format!("its node {name} has vanished"))
-        .evidence([format!("the cluster has no node {name}, so no kubelet reports on the pod")])
-        .fix(
-            "Kubernetes removes such a pod after about a minute. Make sure that the machine is \
-             off, or the job may still be running. Then, to remove the record now:",
-            case.force_deletion(),
+/// A forced deletion would change nothing here: Kubernetes has made it already.
+fn offer_release(case: &Case, pod: &Pod, cause: Cause) -> Cause {
+    if pod.metadata.finalizers != [ARC_FINALIZER] {
+        return cause;
+    }
+    let (flags, namespace) = (case.kubectl_flags, quoted(case.namespace));
+    let node = quoted(&format!("spec.nodeName={}", pod.spec.node_name));
+    cause
+        .check(
+            "This lists the node's runner pods that can be freed, and what that skips. Add --yes \
+             to free them:",
+            format!("kubectl jobinit release{flags} -n {namespace} --field-selector {node}"),
         )
+        .general()
 }
 
-fn not_ready(case: &Case, node: &Node) -> Option<Cause> {
+fn not_ready(case: &Case, pod: &Pod, node: &Node) -> Option<Cause> {
     let ready = node.status.conditions.iter().find(|condition| condition.r#type == "Ready");
     let status = ready.map_or("Unknown", |ready| &ready.status);
     if status == "True" {
         return None;
     }
-    let (name, kubectl) = (&node.metadata.name, case.kubectl);
+    let name = &node.metadata.name;
     let evidence = ready.map_or("its kubelet has never reported".into(), |ready| {
         format!("the node's {}", case.cite_condition(ready))
     });
+    let lost = ready.and_then(|ready| ready.last_transition_time);
+    let waited = case.since(pod.terminating_since().or(lost.max(pod.began())));
     let cause = Cause::new(Kind::NodeNotReady, format!("its node {name} is not ready"))
+        .holding(waited, 0)
         .evidence([evidence, "the pod's status stays as its kubelet last reported it".into()]);
-    Some(if node.spec.taints.iter().any(|taint| taint.key == OUT_OF_SERVICE) {
-        cause.advise(
-            "The node is marked out of service: Kubernetes removes its pods within a minute.",
-        )
-    } else if status == "False" {
-        // Its kubelet said so itself, so the machine is on and the job may well be running.
-        cause.check(
-            "The machine is up, and reports a fault. Repair that, and the pod carries on:",
-            format!("{kubectl} describe node {}", quoted(name)),
-        )
-    } else {
-        cause.fix(
-            "Make sure that the machine is off, or the job may still be running. This then removes \
-             all of the node's pods within a minute (take the taint off if the node returns):",
-            format!(
-                "{kubectl} taint node {} {OUT_OF_SERVICE}=nodeshutdown:NoExecute",
-                quoted(name)
-            ),
-        )
-    })
+    if node.has_taint(OUT_OF_SERVICE) {
+        return Some(cause.advise(
+            "The node is marked out of service: Kubernetes deletes its pods within a minute.",
+        ));
+    }
+    // Its kubelet said so itself, so the machine is on and the job may well be running.
+    if status == "False" {
+        let advice =
+            "The machine reports a fault, or is starting. Once it is ready the pod carries on:";
+        return Some(
+            cause.check(advice, case.kubectl(&format!("describe node {}", quoted(name)))).general(),
+        );
+    }
+    let taint = format!("taint node {} {OUT_OF_SERVICE}=nodeshutdown:NoExecute", quoted(name));
+    let advice = "Only if you have made sure that the machine is off: this deletes all of the \
+                  node's pods, in every namespace, and detaches their volumes. On a running \
+                  machine that can corrupt data. Take the taint off if the node returns:";
+    Some(cause.fix(advice, case.kubectl(&taint)).general())
 }

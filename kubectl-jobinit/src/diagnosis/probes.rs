@@ -62,7 +62,7 @@ pub fn causes(case: &Case) -> Vec<Cause> {
 
 /// The status alone shows this, once the probes have had all their tries.
 fn stays_unready(case: &Case, status: &ContainerStatus) -> bool {
-    let Some(pod) = case.pod.filter(|pod| !pod.is_terminating() && !pod.has_finished()) else {
+    let Some(pod) = case.current_pod().filter(|pod| pod.is_live()) else {
         return false;
     };
     let Some(container) = pod.container(&status.name).filter(|it| it.readiness_probe.is_some())
@@ -76,15 +76,14 @@ fn stays_unready(case: &Case, status: &ContainerStatus) -> bool {
             .initial_delay_seconds
             .saturating_add(probe.period_seconds.saturating_mul(probe.failure_threshold))
     });
-    let started = status.state.running.as_ref().and_then(|running| running.started_at);
-    !status.ready
-        && started.is_some_and(|started| {
-            seconds_between(started, case.now) > allowed.fold(0, i64::saturating_add)
-        })
+    !status.ready && case.since(status.running_since()) > allowed.fold(0, i64::saturating_add)
 }
 
 /// Most pods fail a probe or two while they start or stop, and that explains nothing.
 fn still_matters(case: &Case, name: &str, role: Role, event: &Event) -> bool {
+    if case.pod.is_some_and(|pod| pod.has_finished() && pod.is_native_sidecar(name)) {
+        return false;
+    }
     if fatal_stop(case, name, role).is_some() {
         return true;
     }
@@ -102,7 +101,7 @@ fn fatal_stop<'a>(case: &Case<'a>, name: &str, role: Role) -> Option<&'a Event> 
     let failures =
         case.history.iter().filter(|it| is_own(it, "Unhealthy") && Role::of(it) == Some(role));
     let probe = case.pod.and_then(|pod| role.probe(pod.container(name)?));
-    let count = failures.clone().map(|event| event.count.max(1)).fold(0, i64::saturating_add);
+    let count = failures.clone().map(|event| event.times()).fold(0, i64::saturating_add);
     let is_fatal = role != Role::Readiness && count >= probe.map_or(1, |it| it.failure_threshold);
     let last_failure = failures.filter_map(|event| event.last_seen()).max().filter(|_| is_fatal);
     let follows = |stop: &Event| {
@@ -123,11 +122,13 @@ fn cause(case: &Case, name: &str, role: Role, event: Option<&Event>) -> Cause {
     let (how, advice) = match message {
         _ if is_slow => (
             "runs out of time",
-            "Raise its timeoutSeconds, or use `jobinit --probe`, which starts no shell.",
+            "Raise its timeoutSeconds. `jobinit --probe` is also quicker than a shell script.",
         ),
         _ if message.ends_with("probe failed:") => (
             "fails, and prints no reason",
-            "pgrep and pidof print nothing on a miss. `jobinit --probe` always says why.",
+            "On older kubelets that is how a timeout looks, so raise its timeoutSeconds first. \
+             Otherwise the command failed in silence, as pgrep and pidof do on a miss. `jobinit \
+             --probe` always says why.",
         ),
         _ => ("fails", "Correct the probe, or what it finds."),
     };
@@ -137,9 +138,11 @@ fn cause(case: &Case, name: &str, role: Role, event: Option<&Event>) -> Cause {
         Kind::ProbeFails,
         format!("the {} probe of container {name} {how}", role.name()),
     )
-    .holding(is_unready && role == Role::Readiness)
     .evidence(is_unready.then(|| "the container runs, and is not ready".into()))
     .evidence(event.into_iter().chain(fatal_stop(case, name, role)).map(|it| case.cite(it)));
+    if is_unready && role == Role::Readiness {
+        cause = cause.holding(case.since(status.and_then(ContainerStatus::running_since)), 0);
+    }
     if let Some(probe) = case.pod.and_then(|pod| role.probe(pod.container(name)?)) {
         let (timeout, period) = (span(probe.timeout_seconds), span(probe.period_seconds));
         cause = cause.evidence([format!("it is given {timeout}, every {period}")]);

@@ -5,23 +5,27 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::obstacle::Obstacle;
 use crate::diagnosis::disruption::Disruption;
 use crate::diagnosis::report::Report;
+use crate::diagnosis::runners::GitlabJob;
 use crate::objects::{ContainerStatus, Pod};
-use crate::text::span;
+use crate::text::{labelled, span};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ending {
     time: String,
-    namespace: String,
-    name: String,
-    uid: String,
-    node: String,
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub node: String,
+    gitlab_job: Option<GitlabJob>,
     phase: String,
     disruption: Option<Disruption>,
+    pub never_started: Option<Obstacle>,
     terminating_seconds: Option<i64>,
-    containers: Vec<Exit>,
+    containers: Box<[Exit]>,
     /// It went while the watch was cut off, so the rest is as it was last seen.
     missed: bool,
 }
@@ -36,19 +40,26 @@ struct Exit {
 }
 
 impl Ending {
-    pub fn of(pod: &Pod, terminating_seconds: Option<i64>, time: Timestamp) -> Self {
+    /// As if the pod ended as this record has it. `at` adds the times.
+    pub fn of(pod: &Pod, earlier: Option<&Self>) -> Self {
         Self {
-            time: format!("{time:.0}"),
+            time: String::new(),
             namespace: pod.metadata.namespace.clone(),
             name: pod.metadata.name.clone(),
             uid: pod.metadata.uid.clone(),
             node: pod.spec.node_name.clone(),
+            gitlab_job: GitlabJob::of(pod),
             phase: pod.status.phase.clone(),
             disruption: Disruption::of(pod),
-            terminating_seconds,
+            never_started: Obstacle::of(pod, earlier.and_then(|it| it.never_started.as_ref())),
+            terminating_seconds: None,
             containers: pod.statuses().map(Exit::of).collect(),
             missed: false,
         }
+    }
+
+    pub fn at(self, time: Timestamp, terminating_seconds: Option<i64>) -> Self {
+        Self { time: format!("{time:.0}"), terminating_seconds, ..self }
     }
 
     pub fn missed(self) -> Self {
@@ -86,10 +97,14 @@ impl fmt::Display for Ending {
             Some(disruption) => write!(line, "{disruption}")?,
             None => write!(line, "{}", self.phase)?,
         }
+        if let Some(Obstacle { reason, message, .. }) = &self.never_started {
+            write!(line, " | never started ({})", labelled(reason, message))?;
+        }
         if let Some(seconds) = self.terminating_seconds {
             write!(line, " | {} in Terminating", span(seconds))?;
         }
-        self.containers.iter().try_for_each(|exit| write!(line, " | {exit}"))
+        self.containers.iter().try_for_each(|exit| write!(line, " | {exit}"))?;
+        self.gitlab_job.iter().try_for_each(|job| write!(line, " | {job}"))
     }
 }
 

@@ -1,20 +1,22 @@
 //! `watch`: follows the pods for good, and prints each one's ending.
 
 mod ending;
+mod obstacle;
 mod tracker;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::cluster::changes::{Change, Changes};
-use crate::cluster::{Cluster, Collection};
-use crate::command_line::Options;
+use crate::cluster::{Cluster, Collection, Scope};
+use crate::command_line::{Format, Options};
 use crate::error::Error;
-use crate::objects::Pod;
+use crate::objects::{Event, Pod};
 use crate::output;
 use ending::Ending;
+use obstacle::Obstacle;
 use tracker::Tracker;
 
 /// Short, since a restarted API server keeps no history: what ends before we are back is missed.
@@ -22,13 +24,18 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// An API server that is starting refuses everyone until it has read the roles.
 const REFUSAL_IS_FINAL: Duration = Duration::from_secs(60);
+/// A watch that begins with this much silence may be waiting for a version that is yet to come.
+const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(3);
+/// No other pod's line is printed meanwhile.
+const EVENTS_PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn until_stopped(cluster: Cluster, options: &Options) -> Result<(), Error> {
+pub async fn until_stopped(cluster: &Cluster, options: &Options) -> Result<(), Error> {
     let watch = Watch {
-        pods: cluster.pods(options),
+        scope: cluster.scope(&options.selection),
+        pods: Collection::selected_pods(cluster.scope(&options.selection), &options.selection),
         cluster,
-        tracker: Tracker::new(options.selector.is_some()),
-        json: options.json,
+        tracker: Tracker::new(options.selection.has_selector()),
+        format: options.format,
         version: None,
         link: Link::NeverUp,
     };
@@ -55,17 +62,18 @@ enum Link {
     Down { pause: Duration, refused_since: Option<Instant> },
 }
 
-struct Watch {
-    cluster: Cluster,
+struct Watch<'a> {
+    cluster: &'a Cluster,
+    scope: Scope<'a>,
     pods: Collection,
     tracker: Tracker,
-    json: bool,
+    format: Format,
     /// Where to go on from. `None` calls for a new list.
     version: Option<String>,
     link: Link,
 }
 
-impl Watch {
+impl Watch<'_> {
     async fn run(mut self) -> Error {
         loop {
             let pause = match self.follow().await {
@@ -85,24 +93,64 @@ impl Watch {
             Some(version) => version.clone(),
             None => self.catch_up().await?,
         };
-        let mut changes = Changes::since(&version, &self.cluster, &self.pods).await?;
+        let mut changes = Changes::since(&version, self.cluster, &self.pods).await?;
         match std::mem::replace(&mut self.link, Link::Up) {
             Link::NeverUp => output::note("Watching. Each pod gets a line as it ends."),
             Link::Down { .. } => output::note("Watching again."),
             Link::Up => {}
         }
-        while let Some(change) = changes.next().await? {
+        let mut next = match timeout(SUSPICIOUS_SILENCE, changes.next()).await {
+            Ok(first) => first?,
+            Err(_) if self.has_gone_back(&version).await? => {
+                output::note(
+                    "The cluster has gone back in time, as after a restore of etcd. Listing the \
+                     pods again.",
+                );
+                self.version = None;
+                return Ok(());
+            }
+            Err(_) => changes.next().await?,
+        };
+        while let Some(change) = next {
             let (Change::Present(pod) | Change::Removed(pod) | Change::Bookmark(pod)) = &change;
             self.version = Some(pod.metadata.resource_version.clone());
             let now = self.cluster.now();
             let ending = match change {
-                Change::Present(pod) => self.tracker.present(pod, now),
+                Change::Present(pod) => self.tracker.present(&pod, now),
                 Change::Removed(pod) => self.tracker.removed(&pod, now),
                 Change::Bookmark(_) => None,
             };
-            ending.map_or(Ok(()), |ending| self.print(&ending))?;
+            if let Some(ending) = ending {
+                self.print(&self.with_its_events(ending).await)?;
+            }
+            next = changes.next().await?;
         }
         Ok(())
+    }
+
+    /// The API server takes a watch from a version that it has not reached, and sends nothing.
+    async fn has_gone_back(&self, ours: &str) -> Result<bool, Error> {
+        let theirs = self.cluster.version(Collection::pods(self.scope)).await?;
+        let versions = theirs.parse::<u128>().ok().zip(ours.parse().ok());
+        Ok(versions.is_some_and(|(theirs, ours)| theirs < ours))
+    }
+
+    /// Only an event tells of a volume or a network that could not be set up. They are optional.
+    async fn with_its_events(&self, mut ending: Ending) -> Ending {
+        if ending.never_started.as_ref().is_some_and(|obstacle| obstacle.is_vague) {
+            let mut warnings = Vec::new();
+            let keep = |event: Event| {
+                let is_own = event.involved_object.uid == ending.uid;
+                if is_own && event.is_warning() && event.reason != "FailedScheduling" {
+                    warnings.push(event);
+                }
+            };
+            let events = Collection::events_of(&ending.namespace, "Pod", Some(&ending.name));
+            let _ = timeout(EVENTS_PATIENCE, self.cluster.list(&events, keep)).await;
+            let last = warnings.into_iter().max_by_key(Event::last_seen);
+            ending.never_started = last.map(Obstacle::told_by).or(ending.never_started);
+        }
+        ending
     }
 
     /// Lists the pods, and prints those that have ended since they were last seen.
@@ -112,8 +160,8 @@ impl Watch {
         let take = |pod: Pod| {
             listed.insert(pod.metadata.uid.clone());
             match is_first {
-                true => self.tracker.present_at_start(pod),
-                false => endings.extend(self.tracker.present(pod, self.cluster.now())),
+                true => self.tracker.present_at_start(&pod),
+                false => endings.extend(self.tracker.present(&pod, self.cluster.now())),
             }
         };
         let version = self.cluster.list(&self.pods, take).await;
@@ -150,7 +198,7 @@ impl Watch {
         if error.to_string().contains("Too large resource version") {
             self.version = None;
         }
-        if error.code() == Some(Error::UNAUTHORIZED) || self.cluster.certificate_has_expired() {
+        if error.code() == Some(Error::UNAUTHORIZED) {
             // A credential plugin may be cut off too. The next try asks it again.
             let _ = self.cluster.renew_credentials();
         }
@@ -159,6 +207,14 @@ impl Watch {
     }
 
     fn print(&self, ending: &Ending) -> Result<(), Error> {
-        if self.json { output::json_line(ending) } else { output::line(&ending.to_string()) }
+        match self.format {
+            Format::Json => output::json_line(ending),
+            Format::Yaml => output::line("---").and_then(|()| output::data(ending, Format::Yaml)),
+            Format::Name => output::line(&format!("pod/{}", ending.name)),
+            Format::Wide if !ending.node.is_empty() => {
+                output::line(&format!("{ending} | on node {}", ending.node))
+            }
+            Format::Text | Format::Wide => output::line(&ending.to_string()),
+        }
     }
 }

@@ -1,44 +1,10 @@
 //! The rules, at their edges and for causes that the test cluster cannot produce.
 
 use kubectl_jobinit::diagnosis::Kind::*;
-use kubectl_jobinit::diagnosis::{Diagnosis, Facts, Kind, NodeFact, diagnose};
-use kubectl_jobinit::objects::{Event, Node, Pod};
-use serde_json::{Value, from_value, json};
+use serde_json::{Value, json};
 
 use crate::fixtures::*;
-
-/// A null pod has gone, and a null node could not be checked.
-fn of(pod: Value, node: Value, events: &[Value]) -> Diagnosis {
-    let (pod, node): (Option<Pod>, Option<Node>) =
-        (from_value(pod).unwrap(), from_value(node).unwrap());
-    let events: Vec<Event> = from_value(events.into()).unwrap();
-    let node = node.as_ref().map_or(NodeFact::Unchecked, NodeFact::Found);
-    diagnose(&Facts {
-        namespace: "ci",
-        name: "job",
-        pod: pod.as_ref(),
-        node,
-        events: &events,
-        now: NOW,
-        kubectl: "kubectl",
-    })
-}
-
-fn kinds(diagnosis: &Diagnosis) -> Vec<Kind> {
-    diagnosis.causes.iter().map(|cause| cause.kind).collect()
-}
-
-fn causes(pod: Value, events: &[Value]) -> Vec<Kind> {
-    kinds(&of(pod, node("True"), events))
-}
-
-fn says(diagnosis: &Diagnosis, words: &str) -> bool {
-    serde_json::to_string(diagnosis).unwrap().contains(words)
-}
-
-fn job() -> Value {
-    running("job")
-}
+use crate::incident::{causes, kinds, of, says};
 
 #[test]
 fn a_sound_pod_has_no_cause() {
@@ -139,7 +105,8 @@ fn an_exit_is_read_from_its_report_before_its_code() {
             0,
             "Completed",
             format!(
-                "jobinit: stopped by the command's end after 2s; command exited 0\n{oom}\nthe stop took 1ms"
+                "jobinit: stopped by the command's end after 2s; command exited 0\n{oom}\nthe \
+                 stop took 1ms"
             ),
             &[OutOfMemory],
         ),

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 /// What the scripted server's clock always reads. It is far from any machine's.
 pub const NOW: Timestamp = Timestamp::constant(1_000_000_000, 0);
+pub const ARC: &str = "actions.summerwind.dev/runner-pod";
 pub const STOPPED: &str =
     "jobinit: stopped by SIGTERM from outside the container after 6m48s; command exited 143";
 
@@ -42,6 +43,10 @@ pub fn running(name: &str) -> Value {
     })
 }
 
+pub fn job() -> Value {
+    running("job")
+}
+
 pub fn exited(pod: Value, code: i32, reason: &str, message: &str) -> Value {
     let end = json!({"exitCode": code, "reason": reason, "message": message, "startedAt": null, "finishedAt": at(-5)});
     let phase = if code == 0 { "Succeeded" } else { "Failed" };
@@ -73,9 +78,50 @@ pub fn node(ready: &str) -> Value {
 /// About the container `build` of the pod `job`.
 pub fn event(reason: &str, message: &str, time: i64) -> Value {
     json!({
-        "involvedObject": {"uid": "uid-job", "fieldPath": "spec.containers{build}"},
+        "involvedObject": {"kind": "Pod", "namespace": "ci", "name": "job", "uid": "uid-job", "fieldPath": "spec.containers{build}"},
         "type": "Warning", "reason": reason, "message": message, "lastTimestamp": at(time), "eventTime": null,
     })
+}
+
+/// As a controller writes it, and not as a warning.
+pub fn from(author: &str, event: Value) -> Value {
+    with(event, json!({"type": "Normal", "source": {"component": author}}))
+}
+
+pub fn on_node(event: Value) -> Value {
+    with(
+        event,
+        json!({"involvedObject": {"kind": "Node", "name": "worker", "uid": "worker", "fieldPath": ""}}),
+    )
+}
+
+pub fn on_job(event: Value) -> Value {
+    with(
+        event,
+        json!({"involvedObject": {"kind": "Job", "name": "batch", "uid": "uid-batch", "fieldPath": ""}}),
+    )
+}
+
+pub fn held_by(finalizers: &[&str], pod: Value) -> Value {
+    with(pod, json!({"metadata": {"finalizers": finalizers}}))
+}
+
+/// Created so many seconds after now, with its container waiting.
+pub fn waiting(reason: &str, created: i64) -> Value {
+    let statuses = json!([{"name": "build", "state": {"waiting": {"reason": reason, "message": "as it says"}}}]);
+    with(
+        job(),
+        json!({"metadata": {"creationTimestamp": at(created)}, "status": {"phase": "Pending", "containerStatuses": statuses}}),
+    )
+}
+
+pub fn unscheduled(reason: &str, message: &str, created: i64) -> Value {
+    let conditions =
+        json!([{"type": "PodScheduled", "status": "False", "reason": reason, "message": message}]);
+    with(
+        waiting("", created),
+        json!({"spec": {"nodeName": ""}, "status": {"conditions": conditions, "containerStatuses": []}}),
+    )
 }
 
 pub fn list(items: &[Value], version: &str) -> Value {

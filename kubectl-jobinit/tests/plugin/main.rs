@@ -1,9 +1,15 @@
 //! What needs no cluster. `tests/cluster` runs the plugin against a real one.
 
 mod access;
+mod advice;
 mod diagnosis;
+mod evidence;
+mod file;
 mod fixtures;
+mod incident;
+mod release;
 mod server;
+mod stuck;
 mod text;
 mod watch;
 mod why;

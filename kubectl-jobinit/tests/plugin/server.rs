@@ -1,8 +1,8 @@
 //! A scripted API server on loopback, for what a real one cannot be made to do at will, and the
 //! plugin's binary with a kubeconfig of its own.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,10 +14,14 @@ use serde_json::{Value, json};
 
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+const EMPTY: &str = r#"{"metadata": {}, "items": []}"#;
+
 pub enum Reply {
     Body(u16, String),
     /// The connection closes before the announced length.
     BreaksOff(String),
+    /// The answer begins, and nothing follows.
+    Stalls,
     Silence,
 }
 
@@ -33,7 +37,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Each request gets the first unused reply whose key is in it, or else silence.
+    /// Each request gets the first unused reply whose key is in it. With none, a list of anything but
+    /// pods is empty, and the rest get silence. In a key, `$` is the end.
     pub fn start(script: impl IntoIterator<Item = (&'static str, Reply)>) -> Self {
         let mut script = Vec::from_iter(script);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -42,14 +47,19 @@ impl Server {
         thread::spawn(move || {
             let mut unanswered = Vec::new();
             for mut stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let request = head.first().cloned().unwrap_or_default().replace(" HTTP/1.1", "");
-                let index = script.iter().position(|(key, _)| request.contains(key));
+                let request = read_request(&stream);
+                let index = script.iter().position(|(key, _)| format!("{request}$").contains(key));
+                let is_other_list = request.contains("limit=") && !request.contains("pods?");
                 let _ = record.send(request);
                 let (code, length, body) = match index.map(|index| script.remove(index).1) {
                     Some(Reply::Body(code, body)) => (code, body.len(), body),
                     Some(Reply::BreaksOff(body)) => (200, body.len() + 1, body),
+                    Some(Reply::Stalls) => {
+                        let _ = write!(stream, "HTTP/1.1 200 \r\nContent-Length: 1\r\n\r\n");
+                        unanswered.push(stream);
+                        continue;
+                    }
+                    None if is_other_list => (200, EMPTY.len(), EMPTY.into()),
                     Some(Reply::Silence) | None => {
                         unanswered.push(stream);
                         continue;
@@ -70,6 +80,19 @@ impl Server {
     pub fn plugin(&self) -> Command {
         plugin(&file(&kubeconfig(&self.url).to_string()))
     }
+}
+
+/// The method and the target, and then the credentials and the body if there are any.
+fn read_request(stream: &TcpStream) -> String {
+    let mut reader = BufReader::new(stream);
+    let lines = (&mut reader).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
+    let mut request = head.first().cloned().unwrap_or_default().replace(" HTTP/1.1", "");
+    request.extend(header("authorization:"));
+    let length = header("content-length: ").map_or(0, |length| length.parse().unwrap());
+    reader.take(length).read_to_string(&mut request).unwrap();
+    request
 }
 
 pub fn kubeconfig(url: &str) -> Value {

@@ -7,7 +7,9 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::fixtures::{STOPPED, deleted, disrupted, exited, list, running, status, with};
+use crate::fixtures::{
+    STOPPED, deleted, disrupted, event, exited, list, running, status, unscheduled, waiting, with,
+};
 use crate::server::{PATIENCE, Reply, Server};
 
 /// The changes get the versions 11, 12 and so on.
@@ -156,9 +158,54 @@ fn lost_history_is_made_up_for_by_a_new_list() {
             [
                 "printed Failed | build: exit 1",
                 "finishes Failed | build: exit 2",
-                "goes went while the watch was cut off; as last seen: Running | build: running when last seen",
+                "goes went while the watch was cut off; as last seen: Running | build: running \
+                 when last seen",
             ]
         );
         assert!(requests[5].contains("resourceVersion=30&"), "{requests:?}");
     }
+}
+
+#[test]
+fn a_silent_watch_from_the_future_is_begun_again() {
+    let (lines, requests) = watch(
+        &[],
+        vec![
+            listing(&[running("goes")], "900"),
+            ("watch=true", Reply::Stalls),
+            ("limit=1$", list(&[], "20").into()),
+            listing(&[], "21"),
+        ],
+    );
+    assert!(lines[0].starts_with("goes went while the watch was cut off"), "{lines:?}");
+    assert!(requests[4].contains("resourceVersion=21&"), "{requests:?}");
+}
+
+#[test]
+fn why_a_pod_never_started_outlasts_its_last_record() {
+    let url = json!({"metadata": {"annotations": {"job.runner.gitlab.com/url": "https://gitlab.example.com/a/b/-/jobs/7"}}});
+    let last = deleted(exited(running("job"), 137, "ContainerStatusUnknown", ""), 0, 0);
+    for (earlier, expected) in [
+        (waiting("ImagePullBackOff", -9), "ImagePullBackOff: as it says"),
+        (unscheduled("Unschedulable", "Insufficient cpu", -9), "Unschedulable: Insufficient cpu"),
+        (waiting("ContainerCreating", -9), "FailedMount: no such secret"),
+    ] {
+        let events = ("events", list(&[event("FailedMount", "no such secret", -1)], "1").into());
+        let ending = changes(&[
+            ("MODIFIED", deleted(waiting("ContainerCreating", -9), 30, 30)),
+            ("DELETED", with(last.clone(), url.clone())),
+        ]);
+        let (lines, _) = watch(&[], vec![events, listing(&[earlier], "1"), ending]);
+        assert!(
+            lines[0].starts_with(&format!("job deleted | never started ({expected}) |")),
+            "{lines:?}"
+        );
+        assert!(
+            lines[0].ends_with("| GitLab job 7 https://gitlab.example.com/a/b/-/jobs/7"),
+            "{lines:?}"
+        );
+    }
+    let script = changes(&[("MODIFIED", exited(running("job"), 0, "Completed", ""))]);
+    let (lines, _) = watch(&[], vec![listing(&[waiting("ErrImagePull", -9)], "1"), script]);
+    assert_eq!(lines, ["job Succeeded | build: exit 0"]);
 }

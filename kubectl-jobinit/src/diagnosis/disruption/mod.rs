@@ -1,17 +1,33 @@
 //! What took the pod away: told by its status while that exists, and by its events afterwards.
 
+mod audit;
+mod eviction;
+pub(super) mod node_events;
+mod preemption;
 mod remedies;
 
 use std::fmt;
 
 use serde::Serialize;
 
-use super::{Case, Cause, Kind};
+use super::{Case, Cause, Kind, job};
 use crate::objects::{Condition, Event, Pod};
 use crate::text::labelled;
+pub(super) use audit::ask_the_audit_log;
+
+/// Why a kubelet refuses a pod that was scheduled to it, besides "OutOf" and a resource's name.
+const REFUSALS: [&str; 7] = [
+    "UnexpectedAdmissionError",
+    "NodeAffinity",
+    "NodePorts",
+    "TopologyAffinityError",
+    "SysctlForbidden",
+    "AppArmor",
+    "PodOSNotSupported",
+];
 
 /// What a pod's own record says disrupted it.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Disruption {
     pub kind: Kind,
     /// Kubernetes' word for it. Empty for a plain deletion.
@@ -28,10 +44,9 @@ impl Disruption {
             ("" | "NodeLost", None) => return None,
             (reason, _) => (reason, pod.status.message.as_str()),
         };
-        let kind = if reason.is_empty() {
-            Kind::Deleted
-        } else {
-            kind_of(reason).unwrap_or(Kind::Disrupted)
+        let kind = match reason {
+            "" => Kind::Deleted,
+            _ => kind_of(reason).unwrap_or(Kind::Disrupted),
         };
         Some(Self { kind, reason: reason.into(), message: message.trim().into() })
     }
@@ -50,27 +65,26 @@ fn target(pod: &Pod) -> Option<&Condition> {
     pod.condition("DisruptionTarget").filter(|condition| condition.status == "True")
 }
 
+fn is_refusal(reason: &str) -> bool {
+    reason.starts_with("OutOf") || REFUSALS.contains(&reason)
+}
+
 /// The reasons of the `DisruptionTarget` condition, of a pod's status and of events.
 fn kind_of(reason: &str) -> Option<Kind> {
     Some(match reason {
-        "PreemptionByScheduler" | "Preempted" | "Preempting" => Kind::Preempted,
-        "EvictionByEvictionAPI" | "ScaleDown" => Kind::Evicted,
-        "TerminationByKubelet" | "Evicted" | "Terminated" | "NodeShutdown" => {
+        "PreemptionByScheduler" | "PreemptionByKubeScheduler" | "Preempted" | "Preempting" => {
+            Kind::Preempted
+        }
+        "EvictionByEvictionAPI" => Kind::Evicted,
+        "TerminationByKubelet" | "Evicted" | "Terminated" | "NodeShutdown" | "Shutdown" => {
             Kind::EvictedByKubelet
         }
         "DeletionByTaintManager" | "TaintManagerEviction" => Kind::TaintEviction,
         "DeletionByPodGC" => Kind::GarbageCollected,
         "DeadlineExceeded" => Kind::DeadlineExceeded,
+        _ if is_refusal(reason) => Kind::Disrupted,
         _ => return None,
     })
-}
-
-fn kind_of_event(event: &Event) -> Option<Kind> {
-    match kind_of(&event.reason)? {
-        // Autoscalers announce their evictions under the kubelet's word, but not as warnings.
-        Kind::EvictedByKubelet if event.r#type != "Warning" => Some(Kind::Evicted),
-        kind => Some(kind),
-    }
 }
 
 fn verb(kind: Kind) -> &'static str {
@@ -86,33 +100,88 @@ fn verb(kind: Kind) -> &'static str {
     }
 }
 
-pub(super) fn causes(case: &Case) -> Vec<Cause> {
-    let mut found: Vec<(Kind, Vec<String>)> = Vec::new();
-    if let Some(pod) = case.pod {
-        // The record has the last word: an event may tell of an eviction that never happened.
-        let Some(disruption) = Disruption::of(pod) else { return Vec::new() };
-        found.push((disruption.kind, evidence_in(case, pod)));
-    }
-    for &event in &case.history {
-        let Some(kind) = kind_of_event(event) else { continue };
-        if kind == Kind::TaintEviction && event.message.starts_with("Cancelling") {
-            found.retain(|(other, _)| *other != kind || case.pod.is_some());
-        } else if let Some((_, evidence)) = found.iter_mut().find(|(other, _)| *other == kind) {
-            evidence.push(case.cite(event));
-        } else {
-            // Before Kubernetes 1.26 every disruption looked like a plain deletion.
-            found.retain(|(other, _)| *other != Kind::Deleted);
-            found.push((kind, vec![case.cite(event)]));
+/// One disruption, and all that tells of it.
+struct Finding {
+    kind: Kind,
+    /// Kubernetes' word for it, and its message, from the first witness.
+    reason: String,
+    message: String,
+    evidence: Vec<String>,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    fn add(&mut self, kind: Kind, reason: &str, message: &str, evidence: Vec<String>) {
+        // Any other account says more than a plain deletion, which is also how most of them end.
+        if kind != Kind::Deleted {
+            self.0.retain(|finding| finding.kind != Kind::Deleted);
+        }
+        let is_same = |it: &&mut Finding| it.kind == kind || kind == Kind::Deleted;
+        match self.0.iter_mut().find(is_same) {
+            Some(finding) => finding.evidence.extend(evidence),
+            None => self.0.push(Finding {
+                kind,
+                reason: reason.into(),
+                message: message.into(),
+                evidence,
+            }),
         }
     }
-    let when = if was_initializing(case) { ", while it was initializing" } else { "" };
-    let causes = found.into_iter().map(|(kind, evidence)| {
-        remedies::add(
-            case,
-            Cause::new(kind, format!("it was {}{when}", verb(kind))).evidence(evidence),
-        )
-    });
-    causes.collect()
+
+    fn name_a_culprit(&self) -> bool {
+        self.0.iter().any(|finding| finding.kind != Kind::Deleted)
+    }
+}
+
+pub(super) fn causes(case: &Case) -> Vec<Cause> {
+    let findings = findings(case);
+    let spot = node_events::spot_interruption(case);
+    if findings.name_a_culprit() {
+        let causes = findings.0.into_iter().map(|finding| explain(case, finding));
+        return spot.into_iter().chain(causes).collect();
+    }
+    let deletion = findings.0.into_iter().next();
+    let was_removed = deletion.is_some() || case.pod.is_none();
+    if was_removed && let Some(by_its_job) = job::removed_the_pod(case) {
+        return spot.into_iter().chain([by_its_job]).collect();
+    }
+    let by_its_node =
+        spot.or_else(|| eviction::during_a_drain(case)).or_else(|| node_events::shutdown(case));
+    by_its_node.into_iter().chain(deletion.map(|finding| explain(case, finding))).collect()
+}
+
+fn findings(case: &Case) -> Findings {
+    let mut findings = Findings::default();
+    if let Some(pod) = case.pod {
+        match Disruption::of(pod) {
+            Some(it) => findings.add(it.kind, &it.reason, &it.message, evidence_in(case, pod)),
+            // The record has the last word: an event may tell of an eviction that never happened.
+            None if case.removal.is_none() => return findings,
+            None => {}
+        }
+    }
+    for &event in &case.history {
+        if let Some(kind) = kind_of_event(case, event) {
+            findings.add(kind, &event.reason, &event.message, vec![case.cite(event)]);
+        }
+    }
+    if let Some(record) = case.removal {
+        findings.add(audit::kind_of(record), "", "", vec![audit::cite(case, record)]);
+    }
+    findings
+}
+
+fn kind_of_event(case: &Case, event: &Event) -> Option<Kind> {
+    if eviction::announced_by(event).is_some() {
+        return Some(Kind::Evicted);
+    }
+    let kind = kind_of(&event.reason)?;
+    let last_word = case.last_event(|it| it.reason == event.reason)?;
+    let is_called_off = kind == Kind::TaintEviction
+        && (event.message.starts_with("Cancelling") || last_word.message.starts_with("Cancelling"));
+    if is_called_off { None } else { Some(kind) }
 }
 
 fn evidence_in(case: &Case, pod: &Pod) -> Vec<String> {
@@ -120,46 +189,73 @@ fn evidence_in(case: &Case, pod: &Pod) -> Vec<String> {
     if !pod.status.reason.is_empty() {
         evidence.push(labelled(&format!("status {}", pod.status.reason), &pod.status.message));
     }
-    if evidence.is_empty() {
+    if evidence.is_empty() && case.removal.is_none() {
         evidence.push("no DisruptionTarget condition: a client or its owner asked for that".into());
     }
     evidence
 }
 
-fn was_initializing(case: &Case) -> bool {
+fn explain(case: &Case, finding: Finding) -> Cause {
+    let what = match finding.kind {
+        Kind::Evicted => eviction::verb(case),
+        Kind::Deleted => audit::deleter(case),
+        Kind::Disrupted if is_refusal(&finding.reason) => {
+            Some(format!("refused by its node's kubelet ({})", finding.reason))
+        }
+        _ => None,
+    };
+    let what = what.unwrap_or_else(|| verb(finding.kind).into());
+    let when = if was_initializing(case) && !is_refusal(&finding.reason) {
+        ", while it was initializing"
+    } else {
+        ""
+    };
+    let cause =
+        Cause::new(finding.kind, format!("it was {what}")).detail(when).evidence(finding.evidence);
+    match finding.kind {
+        Kind::Preempted => preemption::explain(case, &finding.reason, cause),
+        Kind::Evicted => eviction::explain(case, cause),
+        Kind::Deleted => ask_the_audit_log(case, cause),
+        _ => remedies::add(case, &finding.reason, &finding.message, cause),
+    }
+}
+
+pub(super) fn was_initializing(case: &Case) -> bool {
     let Some(pod) = case.pod else {
         let is_about = |event: &&Event, list| event.involved_object.field_path.starts_with(list);
         let mut stops = case.history.iter().filter(|event| event.reason == "Killing");
         return stops.any(|event| is_about(event, "spec.initContainers"))
             && !case.history.iter().any(|event| is_about(event, "spec.containers"));
     };
+    let mut waits = pod.statuses().filter_map(|status| status.state.waiting.as_ref());
     pod.condition("Initialized").is_some_and(|condition| condition.status == "False")
+        || waits.any(|waiting| waiting.reason == "PodInitializing")
 }
 
-/// For a pod that is gone, unless one of the causes says what removed it.
-pub(super) fn untold(case: &Case, causes: &[Cause]) -> Option<Cause> {
-    if causes.iter().any(|cause| cause.kind != Kind::ProbeFails) {
-        return None;
+/// Why the pod's grace period did not count, if it did not.
+pub(super) fn short_notice(case: &Case, causes: &[Cause]) -> Option<&'static str> {
+    let has = |kind| causes.iter().any(|cause| cause.kind == kind);
+    let was_cut_short = case.pod.is_some_and(|pod| {
+        pod.awaits_its_kubelet()
+            && pod.metadata.deletion_grace_period_seconds
+                < pod.spec.termination_grace_period_seconds
+    });
+    if has(Kind::EvictedByKubelet) {
+        Some(
+            "The kubelet's own evictions give 2 s, and a node's shutdown has its own limit. \
+             Prevent those: the pod's grace period does not count.",
+        )
+    } else if has(Kind::SpotInterruption) {
+        Some(
+            "A spot notice caps the time to stop, whatever the pod's grace period. Make the job's \
+             clean-up fit in it.",
+        )
+    } else if was_cut_short || case.last_event(|event| event.reason == "Disrupted").is_some() {
+        Some(
+            "Whoever removed the pod gave it less than its grace period, so that is where to \
+             allow more.",
+        )
+    } else {
+        None
     }
-    let is_stop =
-        |event: &Event| event.reason == "Killing" && event.message.starts_with("Stopping");
-    let when = if was_initializing(case) { " while it was initializing" } else { "" };
-    let summary = match case.last_event(is_stop).filter(|_| causes.is_empty()) {
-        Some(_) => format!(
-            "it was told to stop{when}, and the events do not tell by whom: a deletion and an eviction look alike"
-        ),
-        None => "the events do not tell what removed it, or how it exited".into(),
-    };
-    let notable = case.history.iter().filter(|event| is_stop(event) || event.r#type == "Warning");
-    let mut evidence: Vec<_> = notable.map(|event| case.cite(event)).collect();
-    if evidence.is_empty() {
-        evidence.extend(case.history.last().map(|event| format!("the last {}", case.cite(event))));
-    }
-    let cause =
-        remedies::ask_the_audit_log(case, Cause::new(Kind::Unknown, summary).evidence(evidence));
-    Some(
-        cause.advise(
-            "Exits and reports go with a pod's record. `kubectl jobinit watch` keeps them.",
-        ),
-    )
 }

@@ -1,98 +1,106 @@
-//! What keeps each disruption from the next pod.
+//! What keeps the kubelet's and the controllers' disruptions from the next pod.
 
-use serde_json::json;
+use super::{is_refusal, node_events};
+use crate::diagnosis::runners::definition;
+use crate::diagnosis::{Case, Cause, Kind};
 
-use crate::diagnosis::{Case, Cause, Kind, NodeFact};
-use crate::objects::Pod;
-use crate::text::quoted;
-
-/// The highest value that a priority class of one's own can have.
-const HIGHEST_PRIORITY: i64 = 1_000_000_000;
-
-pub fn add(case: &Case, cause: Cause) -> Cause {
+/// The reason and the message are those of the disruption.
+pub fn add(case: &Case, reason: &str, message: &str, cause: Cause) -> Cause {
     match cause.kind {
-        Kind::Preempted => preemption(case, cause),
-        Kind::Evicted => eviction(case, cause),
+        Kind::EvictedByKubelet => by_the_kubelet(case, message, cause),
         Kind::TaintEviction => taint(case, cause),
-        Kind::Deleted => ask_the_audit_log(case, cause),
-        Kind::EvictedByKubelet => cause.advise(
-            "If it ran short of memory or disk, set requests and limits that match what jobs use. \
-             If the node shut down, drain nodes first.",
-        ),
         Kind::GarbageCollected => {
-            cause.advise("Drain a node before it is removed, so that its pods can stop.")
+            let cause = cause.evidence(node_events::shutdowns(case));
+            match node_events::spot_interruption(case) {
+                Some(_) => cause,
+                None => {
+                    cause.advise("Drain a node before it is removed, so that its pods can stop.")
+                }
+            }
+        }
+        Kind::DeadlineExceeded
+            if case.pod.is_some_and(|pod| pod.metadata.annotations.gitlab_id.is_some()) =>
+        {
+            cause.advise(
+                "The GitLab runner sets that deadline from the job's timeout. Raise the timeout.",
+            )
         }
         Kind::DeadlineExceeded => {
             cause.advise("Raise activeDeadlineSeconds where the pod is defined.")
         }
+        _ if reason.starts_with("OutOf") => cause.advise(
+            "The node had less room than the scheduler thought, as when a finished pod is still \
+             counted, a static pod has just started, or nodeName skips the scheduler. The job \
+             never ran: retry it.",
+        ),
+        _ if is_refusal(reason) => cause.advise(
+            "Correct what the message names, on the node or in the pod, and retry the job.",
+        ),
         _ => cause,
     }
 }
 
-fn preemption(case: &Case, cause: Cause) -> Cause {
-    let rival =
-        case.last_event(|event| event.reason == "Preempted").and_then(|it| it.related.as_ref());
-    let priority = case.pod.map(|pod| match pod.spec.priority_class_name.as_str() {
-        "" => format!("its priority is {}, with no priority class", pod.spec.priority),
-        class => format!("its priority is {}, from the class {class}", pod.spec.priority),
-    });
-    let value =
-        case.pod.map_or(0, |pod| pod.spec.priority).saturating_add(1000).min(HIGHEST_PRIORITY);
-    cause
-        .evidence(rival.map(|rival| format!("it made room for {}/{}", rival.namespace, rival.name)))
-        .evidence(priority)
-        .check("Only a class with a higher value can preempt a pod:", format!("{} get priorityclass", case.kubectl))
-        .fix(
-            "Create a class as high as its rivals', and name it in the job pods' priorityClassName:",
-            format!("{} create priorityclass ci-jobs-{value} --value={value}", case.kubectl),
+fn by_the_kubelet(case: &Case, message: &str, cause: Cause) -> Cause {
+    let message = message.to_lowercase();
+    let has = |words: &[&str]| words.iter().any(|word| message.contains(word));
+    let pressures = [
+        "EvictionThresholdMet",
+        "NodeHasDiskPressure",
+        "NodeHasInsufficientMemory",
+        "NodeHasInsufficientPID",
+    ];
+    let events = node_events::in_its_time(case);
+    let pressure = events.iter().rfind(|event| event.is_one_of(&pressures));
+    let cause = cause
+        .evidence(pressure.map(|event| case.cite(event)))
+        .evidence(node_events::shutdowns(case));
+    let advice = if has(&["shutdown", "shutting down"]) {
+        match node_events::spot_interruption(case).is_some()
+            || case.found_node().is_some_and(|node| node.is_spot())
+        {
+            true => "A spot node shuts down when the cloud takes it back. Retry such jobs, or run \
+                     them on other nodes."
+                .into(),
+            false => "The node shut down. Let a node's jobs end before that, and retry those that \
+                      are cut off."
+                .into(),
+        }
+    } else if has(&["exceeds the", "exceeded its local"]) {
+        format!(
+            "It wrote more than its own disk limit. Write less, or raise the ephemeral-storage \
+             limit or the volume's sizeLimit ({}).",
+            definition(case.pod, "ephemeral_storage_limit")
         )
-}
-
-fn eviction(case: &Case, cause: Cause) -> Cause {
-    let advice = "A disruption budget makes drains wait for running jobs, though not for pods that \
-                  are still Pending. Autoscalers also have a do-not-evict annotation.";
-    let cause = ask_the_audit_log(case, cause).advise(advice);
-    let Some(selector) = case.pod.and_then(its_like) else { return cause };
-    // Pods with no controller can be held only by a fixed minimum, so it is one that is never met.
-    cause.fix(
-        "Check that this selects only job pods, since a drain then waits for as long as one runs:",
-        case.namespaced(&format!(
-            "create poddisruptionbudget ci-jobs --min-available=1000000 --selector={}",
-            quoted(&selector)
-        )),
-    )
-}
-
-/// A selector for the next pods of this kind. The values of a job pod's labels are its own, as a rule.
-fn its_like(pod: &Pod) -> Option<String> {
-    let labels = &pod.metadata.labels;
-    match ["app.kubernetes.io/name", "app"].into_iter().find_map(|key| labels.get_key_value(key)) {
-        Some((key, value)) => Some(format!("{key}={value}")),
-        None if labels.is_empty() => None,
-        None => Some(labels.keys().map(String::as_str).collect::<Vec<_>>().join(",")),
-    }
+    } else if has(&["low on resource: memory"]) {
+        format!(
+            "The node ran short of memory, and pods that use more than they request go first. \
+             Request what jobs use ({}).",
+            definition(case.pod, "memory_request")
+        )
+    } else if has(&["ephemeral-storage", "inodes", "diskpressure"]) {
+        format!(
+            "The node ran short of disk. Give it more, or request the ephemeral-storage that jobs \
+             use ({}).",
+            definition(case.pod, "ephemeral_storage_request")
+        )
+    } else {
+        "Set requests and limits that match what jobs use, so that the node does not run short."
+            .into()
+    };
+    cause.advise(&advice)
 }
 
 fn taint(case: &Case, cause: Cause) -> Cause {
-    let taints = match case.node {
-        NodeFact::Found(node) => &node.spec.taints[..],
-        _ => &[],
-    };
+    let taints = case.found_node().map_or(&[][..], |node| &node.spec.taints);
     let evicting = taints.iter().filter(|taint| taint.effect == "NoExecute");
+    let events = node_events::in_its_time(case);
+    let unready = events.iter().rfind(|event| event.reason == "NodeNotReady");
     cause
         .evidence(evicting.map(|taint| format!("the node has the taint {}", taint.key)))
-        .advise("Repair the node, or give job pods a toleration for the taint.")
-}
-
-pub fn ask_the_audit_log(case: &Case, cause: Cause) -> Cause {
-    let (namespace, name) = (json!(case.namespace), json!(case.name));
-    let program = format!(
-        "select(.objectRef | .resource == \"pods\" and .namespace == {namespace} and .name == {name}) \
-         | select(.verb == \"delete\" or .objectRef.subresource == \"eviction\") \
-         | [.stageTimestamp, .objectRef.subresource // .verb, .user.username, .userAgent] | @tsv"
-    );
-    cause.check(
-        "Only the API server's audit log says who. With AUDIT_LOG set to that file, see the first line of:",
-        format!("jq -r {} \"$AUDIT_LOG\"", quoted(&program)),
-    )
+        .evidence(unready.map(|event| case.cite(event)))
+        .evidence(node_events::shutdowns(case))
+        .advise(
+            "Find out why the node was tainted: most often it stopped answering. A toleration \
+             would only keep jobs on a node that is broken or meant for others.",
+        )
 }

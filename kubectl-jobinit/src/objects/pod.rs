@@ -1,59 +1,10 @@
-//! The fields of pods, nodes and events that a diagnosis reads. Skipping the rest is what keeps a
-//! long list quick and a watch small.
-
-use std::collections::BTreeMap;
+//! Pods.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer};
 
-/// The API server leaves out most empty fields, and writes a few as `null`.
-macro_rules! objects {
-    ($($(#[$note:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $kind:ty,)* })*) => {$(
-        $(#[$note])*
-        #[derive(Clone, Debug, Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        pub struct $name {
-            $($(#[$attribute])* #[serde(deserialize_with = "or_default")] pub $field: $kind,)*
-        }
-    )*};
-}
-
-pub fn or_default<'a, T: Default + Deserialize<'a>, D: Deserializer<'a>>(
-    source: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(source)?.unwrap_or_default())
-}
+use super::{Condition, Metadata};
 
 objects! {
-    Metadata {
-        name: String,
-        namespace: String,
-        uid: String,
-        resource_version: String,
-        labels: BTreeMap<String, String>,
-        owner_references: Vec<Reference>,
-        finalizers: Vec<String>,
-        creation_timestamp: Option<Timestamp>,
-        /// When the grace period ends, not when the deletion was asked for.
-        deletion_timestamp: Option<Timestamp>,
-        /// Zero once the kubelet has confirmed the stop, or when no kubelet has to.
-        deletion_grace_period_seconds: i64,
-    }
-    Reference {
-        kind: String,
-        namespace: String,
-        name: String,
-        uid: String,
-        field_path: String,
-    }
-    Condition {
-        r#type: String,
-        status: String,
-        reason: String,
-        message: String,
-        last_transition_time: Option<Timestamp>,
-    }
-
     Pod {
         metadata: Metadata,
         spec: PodSpec,
@@ -63,19 +14,35 @@ objects! {
         node_name: String,
         priority: i64,
         priority_class_name: String,
+        restart_policy: String,
+        scheduler_name: String,
+        scheduling_gates: Vec<Gate>,
         share_process_namespace: bool,
         termination_grace_period_seconds: i64,
+        resources: Resources,
         init_containers: Vec<Container>,
         containers: Vec<Container>,
     }
+    Gate {
+        name: String,
+    }
     Container {
         name: String,
+        command: Vec<String>,
+        args: Vec<String>,
+        env: Vec<Variable>,
+        /// "Always" makes an init container a native sidecar.
+        restart_policy: String,
         resources: Resources,
         lifecycle: Lifecycle,
         termination_message_path: String,
         liveness_probe: Option<Box<Probe>>,
         readiness_probe: Option<Box<Probe>>,
         startup_probe: Option<Box<Probe>>,
+    }
+    /// Its value may be a secret, and is never read.
+    Variable {
+        name: String,
     }
     Resources {
         limits: Limits,
@@ -100,6 +67,8 @@ objects! {
         phase: String,
         reason: String,
         message: String,
+        nominated_node_name: String,
+        start_time: Option<Timestamp>,
         conditions: Vec<Condition>,
         init_container_statuses: Vec<ContainerStatus>,
         container_statuses: Vec<ContainerStatus>,
@@ -129,34 +98,6 @@ objects! {
         message: String,
         finished_at: Option<Timestamp>,
     }
-
-    Node {
-        metadata: Metadata,
-        spec: NodeSpec,
-        status: NodeStatus,
-    }
-    NodeSpec {
-        taints: Vec<Taint>,
-    }
-    Taint {
-        key: String,
-        effect: String,
-    }
-    NodeStatus {
-        conditions: Vec<Condition>,
-    }
-
-    Event {
-        metadata: Metadata,
-        involved_object: Reference,
-        related: Option<Reference>,
-        r#type: String,
-        reason: String,
-        message: String,
-        count: i64,
-        last_timestamp: Option<Timestamp>,
-        event_time: Option<Timestamp>,
-    }
 }
 
 impl Pod {
@@ -168,6 +109,24 @@ impl Pod {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
     }
 
+    /// Nothing has ended it, or asked it to end.
+    pub fn is_live(&self) -> bool {
+        !self.is_terminating() && !self.has_finished()
+    }
+
+    /// Whether its deletion waits for a kubelet, and not for finalizers alone.
+    pub fn awaits_its_kubelet(&self) -> bool {
+        self.metadata.deletion_grace_period_seconds > 0
+    }
+
+    /// The earliest time in its record. A pod that was restored from a backup is created anew.
+    pub fn began(&self) -> Option<Timestamp> {
+        let conditions = self.status.conditions.iter().map(|it| it.last_transition_time);
+        let starts = self.statuses().map(ContainerStatus::running_since);
+        let own = [self.metadata.creation_timestamp, self.status.start_time];
+        own.into_iter().chain(conditions).chain(starts).flatten().min()
+    }
+
     /// When its deletion was asked for. Once the grace period reads zero this can be later than
     /// the truth, since the kubelet's confirmation moves the timestamp.
     pub fn terminating_since(&self) -> Option<Timestamp> {
@@ -177,6 +136,10 @@ impl Pod {
 
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
         self.status.conditions.iter().find(|condition| condition.r#type == kind)
+    }
+
+    pub fn unscheduled(&self) -> Option<&Condition> {
+        self.condition("PodScheduled").filter(|condition| condition.status == "False")
     }
 
     /// Init containers first.
@@ -191,6 +154,44 @@ impl Pod {
     pub fn container(&self, name: &str) -> Option<&Container> {
         self.spec.init_containers.iter().chain(&self.spec.containers).find(|it| it.name == name)
     }
+
+    pub fn is_native_sidecar(&self, name: &str) -> bool {
+        self.spec.init_containers.iter().any(|it| it.name == name && it.restart_policy == "Always")
+    }
+}
+
+impl Container {
+    /// Its command line, as far as the pod gives it. The image may add to it.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.command.iter().chain(&self.args).map(String::as_str)
+    }
+
+    pub fn sets(&self, variable: &str) -> bool {
+        self.env.iter().any(|it| it.name == variable)
+    }
+}
+
+impl ContainerStatus {
+    pub fn running_since(&self) -> Option<Timestamp> {
+        self.state.running.as_ref()?.started_at
+    }
+
+    /// How its latest run ended, unless that is running again or was never seen to end.
+    pub fn exit(&self) -> Option<&Terminated> {
+        self.state.terminated.as_ref().filter(|end| !end.is_made_up())
+    }
+
+    pub fn has_run(&self) -> bool {
+        let ran_before = self.last_state.terminated.as_ref().is_some_and(|end| !end.is_made_up());
+        self.state.running.is_some() || self.exit().is_some() || ran_before
+    }
+}
+
+impl Waiting {
+    /// Whether the kubelet is only at work on it.
+    pub fn is_routine(&self) -> bool {
+        matches!(self.reason.as_str(), "" | "ContainerCreating" | "PodInitializing")
+    }
 }
 
 impl Terminated {
@@ -198,19 +199,4 @@ impl Terminated {
     pub fn is_made_up(&self) -> bool {
         self.reason == "ContainerStatusUnknown"
     }
-}
-
-impl Event {
-    pub fn last_seen(&self) -> Option<Timestamp> {
-        self.last_timestamp.or(self.event_time).or(self.metadata.creation_timestamp)
-    }
-
-    /// The name in a field path such as `spec.containers{build}`.
-    pub fn container(&self) -> Option<&str> {
-        self.involved_object.field_path.split_once('{')?.1.strip_suffix('}')
-    }
-}
-
-pub fn seconds_between(earlier: Timestamp, later: Timestamp) -> i64 {
-    later.as_second() - earlier.as_second()
 }

@@ -1,0 +1,205 @@
+//! Who asked for an eviction, and what stops that one from doing it again.
+
+use super::{ask_the_audit_log, audit, node_events};
+use crate::diagnosis::runners::definition;
+use crate::diagnosis::{Case, Cause, Kind};
+use crate::objects::{Event, Node};
+
+const KARPENTER_ANNOTATION: &str = "karpenter.sh/do-not-disrupt: \"true\"";
+const AUTOSCALER_ANNOTATION: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict: \"false\"";
+
+#[derive(Clone, Copy)]
+pub enum Evictor<'a> {
+    Karpenter,
+    ClusterAutoscaler,
+    Descheduler,
+    Drain,
+    Other(&'a str),
+}
+
+impl<'a> Evictor<'a> {
+    fn name(self) -> &'a str {
+        match self {
+            Self::Karpenter => "Karpenter",
+            Self::ClusterAutoscaler => "cluster-autoscaler",
+            Self::Descheduler => "the descheduler",
+            Self::Drain => "a drain",
+            Self::Other(name) => name,
+        }
+    }
+
+    fn called(name: &'a str) -> Self {
+        let programs = [
+            ("karpenter", Self::Karpenter),
+            ("cluster-autoscaler", Self::ClusterAutoscaler),
+            ("descheduler", Self::Descheduler),
+        ];
+        let known = programs.into_iter().find(|(program, _)| name.contains(program));
+        known.map_or(Self::Other(name), |(_, evictor)| evictor)
+    }
+}
+
+/// The evictor, if this event of a pod is one's announcement. The kubelet's own are not.
+pub fn announced_by(event: &Event) -> Option<Evictor<'_>> {
+    let author = event.author();
+    let is_the_kubelets = author == "kubelet" || (author.is_empty() && event.is_warning());
+    match event.reason.as_str() {
+        "ScaleDown" => Some(Evictor::ClusterAutoscaler),
+        "Evicted" if is_the_kubelets => None,
+        "Evicted" | "Disrupted" if author.is_empty() => {
+            Some(Evictor::Other("a controller that gives no name"))
+        }
+        "Evicted" | "Disrupted" | "EvictedByVPA" | "PodEviction" => Some(Evictor::called(author)),
+        // Its reason is the name of a strategy.
+        _ if !event.is_warning() && event.message.contains("by sigs.k8s.io/descheduler") => {
+            Some(Evictor::Descheduler)
+        }
+        _ => None,
+    }
+}
+
+/// Who was emptying the node, by its events.
+fn drainer<'a>(case: &Case<'a>) -> Option<(Evictor<'a>, &'a Event)> {
+    let signs = [
+        (&["DisruptionTerminating", "DeprovisioningTerminating"][..], Evictor::Karpenter),
+        (&["ScaleDown"], Evictor::ClusterAutoscaler),
+        (&["NodeNotSchedulable", "CordonAndDrain"], Evictor::Drain),
+    ];
+    let events = node_events::in_its_time(case);
+    signs.into_iter().find_map(|(reasons, evictor)| {
+        Some((evictor, *events.iter().rfind(|it| it.is_one_of(reasons))?))
+    })
+}
+
+/// Who is emptying the node, by its record.
+fn marked(node: &Node) -> Option<(Evictor<'static>, String)> {
+    let taints = [
+        ("karpenter.sh/disrupted", Evictor::Karpenter),
+        ("karpenter.sh/disruption", Evictor::Karpenter),
+        ("ToBeDeletedByClusterAutoscaler", Evictor::ClusterAutoscaler),
+    ];
+    if let Some((taint, evictor)) = taints.into_iter().find(|(taint, _)| node.has_taint(taint)) {
+        return Some((evictor, format!("the node has the taint {taint}")));
+    }
+    node.spec.unschedulable.then(|| (Evictor::Drain, "the node is cordoned".into()))
+}
+
+/// With the evidence, unless that is cited already.
+fn evictor<'a>(case: &Case<'a>) -> Option<(Evictor<'a>, Option<String>)> {
+    let on_the_node = drainer(case).map(|(evictor, event)| (evictor, case.cite(event)));
+    let on_the_node = on_the_node.or_else(|| marked(case.found_node()?));
+    let announced = case.history.iter().rev().find_map(|event| announced_by(event));
+    let audited = case.removal.map(|record| match Evictor::called(&record.user.username) {
+        Evictor::Other(_) if audit::names(record, "karpenter") => Evictor::Karpenter,
+        Evictor::Other(_) if audit::names(record, "cluster-autoscaler") => {
+            Evictor::ClusterAutoscaler
+        }
+        evictor => evictor,
+    });
+    let (guess, evidence) = on_the_node.unzip();
+    Some((announced.or(audited).or(guess)?, evidence))
+}
+
+/// What follows "it was".
+pub fn verb(case: &Case) -> Option<String> {
+    let (evictor, _) = evictor(case)?;
+    let verb = if ran_out_of_patience(case) { "deleted" } else { "evicted" };
+    Some(format!("{verb} by {}", evictor.name()))
+}
+
+/// Karpenter deletes the pods that are left at the end of a node's terminationGracePeriod.
+fn ran_out_of_patience(case: &Case) -> bool {
+    case.last_event(|event| event.reason == "Disrupted").is_some()
+}
+
+/// A drain leaves no event on the pod but the kubelet's, and a gone pod has no condition.
+pub fn during_a_drain(case: &Case) -> Option<Cause> {
+    if case.pod.is_some() || case.removal.is_some() {
+        return None;
+    }
+    let stop = case.last_event(|event| event.reason == "Killing")?;
+    let (evictor, _) = drainer(case)?;
+    let summary = format!(
+        "it was probably evicted: it was told to stop while {} was emptying its node",
+        evictor.name()
+    );
+    Some(ask_the_audit_log(
+        case,
+        explain(case, Cause::new(Kind::Evicted, summary).evidence([case.cite(stop)])),
+    ))
+}
+
+pub fn explain(case: &Case, cause: Cause) -> Cause {
+    let (evictor, evidence) = evictor(case).unzip();
+    let cause = cause.evidence(evidence.flatten());
+    if node_events::spot_interruption(case).is_some() {
+        return cause.advise(
+            "The eviction is what gave the job its SIGTERM before the machine went. Do not block \
+             it.",
+        );
+    }
+    let is_spot = case.found_node().is_some_and(Node::is_spot);
+    let place = definition(case.pod, "pod_annotations");
+    match evictor {
+        Some(Evictor::Karpenter) => karpenter(case, &place, cause),
+        Some(Evictor::ClusterAutoscaler) => cause.advise(&format!(
+            "Give job pods the annotation {AUTOSCALER_ANNOTATION} ({place}). A node then stays \
+             until its jobs have ended."
+        )),
+        Some(Evictor::Descheduler) => {
+            cause.advise("Leave the jobs' namespace out of the descheduler's policy.")
+        }
+        Some(Evictor::Drain) if is_spot => cause.advise(
+            "This is a spot node, and a drain is how its end is announced. Do not block that: \
+             retry the job, or run it on other nodes.",
+        ),
+        Some(Evictor::Drain) => cause.advise(
+            "Cordon a node, and let its jobs end, before you drain it. On nodes that are not \
+             spot, a GitLab runner's pod_disruption_budget (from 18.10) makes drains wait for \
+             running jobs, which also holds up upgrades.",
+        ),
+        Some(Evictor::Other(name)) => cause
+            .advise(&format!("Ask why {name} evicts job pods, and whether it can wait for them.")),
+        None if is_spot => ask_the_audit_log(case, cause).advise(
+            "This is a spot node, so it may have been an interruption, which must not be blocked. \
+             Find out who it was first.",
+        ),
+        None => ask_the_audit_log(case, cause).advise(&format!(
+            "The remedy depends on who it was. If it was consolidation, give job pods \
+             {KARPENTER_ANNOTATION} for Karpenter, or {AUTOSCALER_ANNOTATION} for \
+             cluster-autoscaler."
+        )),
+    }
+}
+
+fn karpenter(case: &Case, place: &str, cause: Cause) -> Cause {
+    if ran_out_of_patience(case) {
+        return cause.advise(
+            "The node had reached its NodePool's terminationGracePeriod, which overrides \
+             annotations and budgets. Set that above your longest job plus the pod's grace \
+             period. If the node expired, see expireAfter too.",
+        );
+    }
+    let was_forced =
+        case.last_event(|event| event.message.contains("Forceful Termination")).is_some();
+    let has_annotation = case
+        .pod
+        .is_some_and(|pod| pod.metadata.annotations.do_not_disrupt.as_deref() == Some("true"));
+    if was_forced || has_annotation {
+        return cause.advise(
+            "This was not consolidation: the node was interrupted, had expired or was deleted. \
+             Karpenter's log says which. If it expired, raise its NodePool's expireAfter.",
+        );
+    }
+    let on_spot = match case.found_node() {
+        Some(node) if !node.is_spot() => "",
+        _ => {
+            " On a spot node it also keeps Karpenter from evicting a job at an interruption, which \
+             costs that job its early SIGTERM."
+        }
+    };
+    cause.advise(&format!(
+        "Give job pods the annotation {KARPENTER_ANNOTATION} ({place}). It stops consolidation, \
+         and delays a node's replacement, until its jobs have ended.{on_spot}"
+    ))
+}

@@ -1,0 +1,144 @@
+//! A pod that no disruption explains: what its other events say, and where to look next.
+
+use super::disruption::{ask_the_audit_log, node_events, was_initializing};
+use super::start::{SET_UP_FAILURES, how_to_schedule, how_to_start, is_start_failure};
+use super::{Case, Cause, Kind, NodeFact, terminating};
+use crate::objects::Event;
+
+/// What the last events of a pod that is gone add to the causes that were found.
+pub fn causes(case: &Case, found: &[Cause]) -> Vec<Cause> {
+    let mut causes = Vec::from_iter(failed_kill(case));
+    causes.extend(never_started(case));
+    if found.is_empty() {
+        causes.extend(lost_node(case));
+    }
+    let is_explained = found.iter().chain(&causes).any(|cause| cause.kind != Kind::ProbeFails);
+    if !is_explained {
+        causes.push(untold(case, found.is_empty()));
+    }
+    causes
+}
+
+pub fn unexplained_failure(case: &Case) -> Cause {
+    match case.last_event(Event::is_warning) {
+        Some(event) => Cause::new(
+            Kind::Unknown,
+            format!("no container's exit was recorded; its last warning is {}", event.reason),
+        )
+        .evidence([case.cite(event)]),
+        None => Cause::new(
+            Kind::Unknown,
+            "the evidence does not tell: no container failed, and the status gives no reason",
+        ),
+    }
+}
+
+fn failed_kill(case: &Case) -> Option<Cause> {
+    let event = case.last_event(|event| event.reason == "FailedKillPod")?;
+    Some(
+        Cause::new(Kind::Teardown, "the kubelet had failed to stop it (FailedKillPod)")
+            .evidence([
+                case.cite(event),
+                "if its deletion was forced, its processes may still be on the node".into(),
+            ])
+            .advise(terminating::repair_after(event)),
+    )
+}
+
+/// The last obstacle to its start, if nothing shows that it got past that.
+fn never_started(case: &Case) -> Option<Cause> {
+    let is_obstacle = |it: &Event| {
+        it.reason == "FailedScheduling" || it.is_one_of(&SET_UP_FAILURES) || is_start_failure(it)
+    };
+    let event = case.last_event(is_obstacle)?;
+    let is_unscheduled = event.reason == "FailedScheduling";
+    let got_past = |later: &Event| match event.container() {
+        _ if is_unscheduled => later.reason == "Scheduled" || later.author() == "kubelet",
+        Some(name) => {
+            later.reason == "Started"
+                && later.container() == Some(name)
+                && later.last_seen() >= event.last_seen()
+        }
+        None => later.is_one_of(&["Started", "Pulling", "Pulled", "Killing"]),
+    };
+    if case.last_event(got_past).is_some() {
+        return None;
+    }
+    let (kind, advice) = match is_unscheduled {
+        true => (Kind::Unschedulable, how_to_schedule(&event.message)),
+        false if event.message.contains("image") => {
+            (Kind::CannotStart, how_to_start("Image", &event.message))
+        }
+        false => (Kind::CannotStart, "Correct what the event names."),
+    };
+    Some(
+        Cause::new(kind, "it never started")
+            .evidence([case.cite(event)])
+            .advise(advice)
+            .advise("A GitLab runner deletes such a pod itself, at its poll_timeout or sooner."),
+    )
+}
+
+/// A pod that was told to stop had a kubelet then, whatever became of the node afterwards.
+fn lost_node(case: &Case) -> Option<Cause> {
+    let name = case.node_name().unwrap_or("of that time");
+    let unready = case.last_event(|event| event.reason == "NodeNotReady");
+    let was_stopped = case.last_event(is_stop).is_some();
+    let cause = match (case.node, unready) {
+        _ if was_stopped => return None,
+        (NodeFact::Absent, _) => {
+            Cause::new(Kind::NodeGone, format!("its node {name} has vanished"))
+                .evidence([
+                    "no event shows the pod's end, so it may have finished before that".into()
+                ])
+                .evidence(node_events::removal(case).map(|event| case.cite(event)))
+        }
+        (_, Some(_)) => {
+            Cause::new(Kind::NodeNotReady, format!("its node {name} stopped being ready"))
+        }
+        _ => return None,
+    };
+    Some(
+        cause
+            .evidence(unready.map(|event| case.cite(event)))
+            .advise("Drain a node before it is shut down, so that its pods can stop."),
+    )
+}
+
+fn is_stop(event: &Event) -> bool {
+    event.reason == "Killing" && event.message.starts_with("Stopping")
+}
+
+fn untold(case: &Case, is_all_there_is: bool) -> Cause {
+    let when = if was_initializing(case) { " while it was initializing" } else { "" };
+    // A pod that started after a warning got over it, and any pod may fail a probe as it stops.
+    let started = case.last_event(|event| event.reason == "Started").and_then(Event::last_seen);
+    let is_notable = |event: &Event| {
+        event.is_warning()
+            && event.last_seen() > started
+            && !event.is_one_of(&["FailedScheduling", "Unhealthy"])
+    };
+    let warning = case.last_event(is_notable).or(case.last_job_event(Event::is_warning));
+    let summary = match (warning, case.last_event(is_stop)) {
+        _ if !is_all_there_is => "no event says who then removed its record".into(),
+        (Some(event), _) => format!(
+            "it went{when} after the warning {}; no event says who removed it",
+            event.reason
+        ),
+        (None, Some(_)) => format!(
+            "it was told to stop{when}, and the events do not tell by whom: a deletion and an \
+             eviction look alike"
+        ),
+        (None, None) => "the events do not tell what removed it, or how it exited".into(),
+    };
+    let own = case.history.iter().filter(|event| is_stop(event) || is_notable(event));
+    let its_jobs = case.job_history.iter().filter(|event| event.is_warning());
+    let its_nodes = node_events::in_its_time(case).into_iter().filter(|event| event.is_warning());
+    let mut evidence: Vec<_> =
+        own.chain(its_jobs).copied().chain(its_nodes).map(|event| case.cite(event)).collect();
+    if evidence.is_empty() {
+        evidence.extend(case.history.last().map(|event| format!("the last {}", case.cite(event))));
+    }
+    ask_the_audit_log(case, Cause::new(Kind::Unknown, summary).evidence(evidence))
+        .advise("Exits and reports go with a pod's record. `kubectl jobinit watch` keeps them.")
+}

@@ -1,0 +1,172 @@
+//! All that is known. Each form of `why` answers from this, so they agree.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::Timestamp;
+
+use crate::diagnosis::{self, Diagnosis, Facts, NodeFact};
+use crate::error::Error;
+use crate::objects::{AuditRecord, Event, Job, Key, Node, Pod, WebhookConfiguration};
+
+#[derive(Default)]
+pub struct Records {
+    pub pods: BTreeMap<Key, Pod>,
+    /// The audit log's copies of pods that have gone.
+    pub past_pods: BTreeMap<Key, Pod>,
+    pub removals: BTreeMap<Key, AuditRecord>,
+    /// `None` for a node that the cluster is known to lack.
+    pub nodes: HashMap<String, Option<Node>>,
+    pub jobs: BTreeMap<Key, Job>,
+    pub webhooks: Vec<WebhookConfiguration>,
+    pod_events: BTreeMap<Key, Vec<Event>>,
+    job_events: BTreeMap<Key, Vec<Event>>,
+    node_events: HashMap<String, Vec<Event>>,
+    /// Each pod that a Job's events name, and that Job.
+    creators: BTreeMap<Key, Key>,
+    /// What could not be read, and why.
+    unchecked: BTreeMap<&'static str, String>,
+    pub now: Timestamp,
+    kubectl_flags: String,
+}
+
+fn events(of_one: Option<&Vec<Event>>) -> &[Event] {
+    of_one.map_or(&[], Vec::as_slice)
+}
+
+impl Records {
+    pub fn new(kubectl_flags: String) -> Self {
+        Self { kubectl_flags, ..Self::default() }
+    }
+
+    pub fn add_pod(&mut self, pod: Pod) {
+        self.pods.insert(pod.metadata.key(), pod);
+    }
+
+    pub fn add_node(&mut self, node: Node) {
+        self.nodes.insert(node.metadata.name.clone(), Some(node));
+    }
+
+    pub fn add_job(&mut self, job: Job) {
+        self.jobs.insert(job.metadata.key(), job);
+    }
+
+    pub fn add_event(&mut self, event: Event) {
+        let about = event.involved_object.key();
+        let list = match event.involved_object.kind.as_str() {
+            "Pod" => self.pod_events.entry(about).or_default(),
+            "Node" => self.node_events.entry(about.name).or_default(),
+            "Job" => {
+                if let Some(pod) = event.pod_of_a_job() {
+                    self.creators.insert(Key::new(&about.namespace, pod), about.clone());
+                }
+                self.job_events.entry(about).or_default()
+            }
+            _ => return,
+        };
+        let (name, version) = (&event.metadata.name, &event.metadata.resource_version);
+        let is_a_repeat = |it: &Event| {
+            !name.is_empty()
+                && &it.metadata.name == name
+                && &it.metadata.resource_version == version
+        };
+        if !list.iter().any(is_a_repeat) {
+            list.push(event);
+        }
+    }
+
+    /// Notes a failure to read, which leaves the answer incomplete.
+    pub fn tried<T>(&mut self, what: &'static str, result: Result<T, Error>) -> Option<T> {
+        result.inspect_err(|error| self.lacks(what, &error.to_string())).ok()
+    }
+
+    pub fn lacks(&mut self, what: &'static str, why: &str) {
+        self.unchecked.entry(what).or_insert_with(|| why.into());
+    }
+
+    pub fn why_unchecked(&self, what: &str) -> Option<&String> {
+        self.unchecked.get(what)
+    }
+
+    pub fn unchecked(&self) -> Vec<String> {
+        self.unchecked.iter().map(|(what, why)| format!("{what}: {why}")).collect()
+    }
+
+    pub fn knows_pod(&self, pod: &Key) -> bool {
+        self.pods.contains_key(pod)
+            || self.pod_events.contains_key(pod)
+            || self.removals.contains_key(pod)
+            || self.creators.contains_key(pod)
+    }
+
+    pub fn known_pods(&self) -> BTreeSet<Key> {
+        let named = self.pod_events.keys().chain(self.removals.keys());
+        self.pods.keys().chain(named).cloned().collect()
+    }
+
+    pub fn known_jobs(&self) -> BTreeSet<Key> {
+        self.jobs.keys().chain(self.job_events.keys()).cloned().collect()
+    }
+
+    pub fn job_of(&self, pod: &Key) -> Option<Key> {
+        match self.pods.get(pod).or(self.past_pods.get(pod)) {
+            Some(record) => Some(Key::new(&pod.namespace, &record.metadata.owner("Job")?.name)),
+            None => self.creators.get(pod).cloned(),
+        }
+    }
+
+    /// Those that are there, and those that its events still name.
+    pub fn pods_of(&self, job: &Key) -> BTreeSet<Key> {
+        let all = self.pods.keys().chain(self.creators.keys());
+        all.filter(|pod| self.job_of(pod).as_ref() == Some(job)).cloned().collect()
+    }
+
+    pub fn node(&self, name: &str) -> NodeFact<'_> {
+        match self.nodes.get(name) {
+            Some(Some(node)) => NodeFact::Found(node),
+            Some(None) => NodeFact::Absent,
+            None => NodeFact::Unchecked,
+        }
+    }
+
+    fn with_job<'a>(&'a self, about: &'a Key, job: Option<&Key>) -> Facts<'a> {
+        Facts {
+            namespace: &about.namespace,
+            name: &about.name,
+            job: job.and_then(|job| self.jobs.get(job)),
+            job_events: events(job.and_then(|job| self.job_events.get(job))),
+            now: self.now,
+            kubectl_flags: &self.kubectl_flags,
+            ..Facts::default()
+        }
+    }
+
+    pub fn facts<'a>(&'a self, pod: &'a Key) -> Facts<'a> {
+        let own = Facts {
+            pod: self.pods.get(pod).or(self.past_pods.get(pod)),
+            pod_is_past: !self.pods.contains_key(pod),
+            events: events(self.pod_events.get(pod)),
+            webhooks: &self.webhooks,
+            // A pod that is there and not going is a later one of the same name.
+            removal: self
+                .removals
+                .get(pod)
+                .filter(|_| self.pods.get(pod).is_none_or(Pod::is_terminating)),
+            ..self.with_job(pod, self.job_of(pod).as_ref())
+        };
+        let leads = own.leads();
+        Facts {
+            node: leads.node.as_ref().map_or(NodeFact::Unchecked, |name| self.node(name)),
+            node_events: events(leads.node.and_then(|name| self.node_events.get(&name))),
+            rival: leads.rival.and_then(|rival| self.pods.get(&rival)),
+            ..own
+        }
+    }
+
+    pub fn diagnose_pod(&self, pod: &Key) -> Diagnosis {
+        diagnosis::diagnose(&self.facts(pod))
+    }
+
+    pub fn diagnose_job(&self, job: &Key) -> Diagnosis {
+        diagnosis::job::diagnose(&self.with_job(job, Some(job)))
+    }
+}

@@ -1,0 +1,230 @@
+//! Advice that must be given, and advice that would do harm.
+
+use kubectl_jobinit::diagnosis::Kind::*;
+use serde_json::{Value, json};
+
+use crate::fixtures::*;
+use crate::incident::{Incident, expect, kinds, of, on_a_sound_node};
+
+fn evicted() -> Value {
+    deleted(disrupted(job(), "EvictionByEvictionAPI"), 25, 30)
+}
+
+#[test]
+fn a_priority_goes_by_the_rival_and_preempts_nobody() {
+    let preempted = with(
+        event("Preempted", "", -5),
+        json!({"related": {"namespace": "prod", "name": "rival", "uid": "uid-rival"}}),
+    );
+    let against = |rival: Value| {
+        Incident { rival, events: vec![preempted.clone()], ..Incident::default() }.diagnosis()
+    };
+    let rival = |priority: i64| with(running("rival"), json!({"spec": {"priority": priority}}));
+    expect(
+        &against(rival(50_000)),
+        &["--value=50000 --preemption-policy=Never", "prod/rival"],
+        &[],
+    );
+    expect(
+        &against(rival(2_000_001_000)),
+        &["No priority class can win"],
+        &["create priorityclass"],
+    );
+    let successor = with(rival(7), json!({"metadata": {"uid": "another"}}));
+    for unknown in [Value::Null, successor] {
+        expect(
+            &against(unknown),
+            &["priority is not known", "preemptionPolicy: Never"],
+            &["create priorityclass"],
+        );
+    }
+    expect(
+        &on_a_sound_node(Value::Null, &[event("Preempting", "to admit critical pod", -1)]),
+        &["No priority class can win"],
+        &[],
+    );
+}
+
+#[test]
+fn each_evictor_is_named_with_its_own_remedy() {
+    let descheduled = "pod eviction from worker node by sigs.k8s.io/descheduler";
+    for (announcement, evictor, remedy) in [
+        (
+            from("karpenter", event("Evicted", "Evicted pod: Underutilized", -5)),
+            "evicted by Karpenter",
+            "karpenter.sh/do-not-disrupt",
+        ),
+        (
+            from("karpenter", event("Evicted", "Evicted pod: Forceful Termination", -5)),
+            "evicted by Karpenter",
+            "not consolidation",
+        ),
+        (
+            from("karpenter", event("Disrupted", "Deleting the pod", -5)),
+            "deleted by Karpenter",
+            "NodePool's terminationGracePeriod",
+        ),
+        (
+            from("cluster-autoscaler", event("ScaleDown", "", -5)),
+            "evicted by cluster-autoscaler",
+            "safe-to-evict",
+        ),
+        (
+            from("", event("LowNodeUtilization", descheduled, -5)),
+            "evicted by the descheduler",
+            "descheduler's policy",
+        ),
+    ] {
+        for pod in [evicted(), Value::Null] {
+            expect(
+                &on_a_sound_node(pod, std::slice::from_ref(&announcement)),
+                &[evictor, remedy],
+                &["poddisruptionbudget", "do not tell"],
+            );
+        }
+    }
+    let marked =
+        with(node("True"), json!({"spec": {"taints": [{"key": "karpenter.sh/disrupted"}]}}));
+    expect(&of(evicted(), marked, &[]), &["evicted by Karpenter"], &[]);
+    expect(&on_a_sound_node(evicted(), &[]), &["depends on who it was", "AUDIT_LOG"], &["budget"]);
+}
+
+#[test]
+fn nothing_is_offered_that_would_block_the_drain_of_a_spot_node() {
+    let cordoned = with(node("True"), json!({"spec": {"unschedulable": true}}));
+    expect(
+        &of(evicted(), cordoned.clone(), &[]),
+        &["evicted by a drain", "pod_disruption_budget"],
+        &[],
+    );
+    let spot =
+        with(cordoned, json!({"metadata": {"labels": {"eks.amazonaws.com/capacityType": "SPOT"}}}));
+    expect(&of(evicted(), spot, &[]), &["Do not block"], &["budget"]);
+
+    let events = [
+        from("karpenter", event("Evicted", "Evicted pod", -5)),
+        on_node(event("SpotInterrupted", "", -9)),
+    ];
+    let diagnosis = on_a_sound_node(evicted(), &events);
+    assert_eq!(kinds(&diagnosis), [InGrace, SpotInterruption, Evicted]);
+    expect(&diagnosis, &["on-demand"], &["budget", "do-not-disrupt"]);
+}
+
+#[test]
+fn a_runner_that_finishes_its_job_is_no_fault() {
+    let draining = deleted(disrupted(job(), "EvictionByEvictionAPI"), 3000, 3600);
+    let runner = |fields: Value| {
+        let statuses = json!([{"name": "runner", "state": {"running": {}}}]);
+        with(
+            draining.clone(),
+            json!({"spec": {"containers": [with(json!({"name": "runner"}), fields)]}, "status": {"containerStatuses": statuses}}),
+        )
+    };
+    for pod in [
+        runner(
+            json!({"command": ["/jobinit/jobinit", "--grace=3600s", "--pre-stop=busy() {", "--", "run.sh"]}),
+        ),
+        runner(json!({"env": [{"name": "JOBINIT_HOLD_WHILE"}]})),
+        runner(json!({"env": [{"name": "CI_SERVER_URL"}, {"name": "RUNNER_EXECUTOR"}]})),
+        held_by(
+            &[ARC],
+            runner(
+                json!({"command": ["/jobinit/jobinit", "--single-child", "--", "entrypoint.sh"]}),
+            ),
+        ),
+    ] {
+        let diagnosis = on_a_sound_node(pod.clone(), &[]);
+        assert!(!diagnosis.stuck);
+        expect(&diagnosis, &["no fault"], &["--force", "patch", "under jobinit"]);
+        assert!(on_a_sound_node(deleted(pod, -60, 3600), &[]).stuck);
+    }
+}
+
+#[test]
+fn a_forced_deletion_is_offered_only_when_overdue_and_never_in_a_stateful_set() {
+    expect(&on_a_sound_node(deleted(job(), 10, 30), &[]), &[], &["--force"]);
+    let overdue = deleted(job(), -60, 30);
+    expect(&on_a_sound_node(overdue.clone(), &[]), &["--force"], &[]);
+    let stateful =
+        with(overdue, json!({"metadata": {"ownerReferences": [{"kind": "StatefulSet"}]}}));
+    expect(&on_a_sound_node(stateful, &[]), &[], &["--force"]);
+}
+
+#[test]
+fn a_longer_grace_period_is_not_advised_where_it_does_not_count() {
+    let report = "jobinit: stopped by SIGTERM from outside the container after 9s\n1s into the \
+                  stop, still waiting for tofu (pid 9)";
+    for message in [report, ""] {
+        let status = json!({"status": {"reason": "Evicted", "message": "The node was low on resource: memory."}});
+        let pod = with(exited(job(), 137, "Error", message), status);
+        expect(
+            &on_a_sound_node(pod, &[]),
+            &["give 2 s", "short of memory"],
+            &["lengthen", "not tell"],
+        );
+    }
+    let killed = exited(job(), 137, "Error", report);
+    expect(&on_a_sound_node(killed.clone(), &[]), &["lengthen"], &[]);
+    expect(
+        &on_a_sound_node(deleted(killed.clone(), 0, 5), &[]),
+        &["less than its grace period"],
+        &["lengthen"],
+    );
+    expect(
+        &on_a_sound_node(killed, &[on_node(event("SpotInterruption", "", -100))]),
+        &["spot notice caps"],
+        &["lengthen"],
+    );
+}
+
+#[test]
+fn a_stopped_job_is_not_told_to_report_success() {
+    expect(
+        &on_a_sound_node(exited(evicted(), 143, "Error", STOPPED), &[]),
+        &["ended in time"],
+        &["REMAP"],
+    );
+}
+
+#[test]
+fn a_node_is_advised_only_where_room_is_lacking() {
+    let gated = with(
+        unscheduled("SchedulingGated", "", -99),
+        json!({"spec": {"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}}),
+    );
+    expect(&on_a_sound_node(gated, &[]), &["kueue.x-k8s.io/admission"], &["add a node"]);
+    let pending = |message| on_a_sound_node(unscheduled("Unschedulable", message, -99), &[]);
+    expect(
+        &pending("pod has unbound immediate PersistentVolumeClaims"),
+        &["volume claim"],
+        &["add a node"],
+    );
+    expect(&pending("3 node(s) had untolerated taint"), &["tolerations"], &["add a node"]);
+    expect(&pending("3 Insufficient cpu"), &["add a node"], &[]);
+}
+
+#[test]
+fn only_a_webhook_that_judges_updates_of_pods_is_suspected() {
+    let webhook = |name, operation| json!({"name": name, "rules": [{"apiGroups": ["*"], "resources": ["pods"], "operations": [operation]}]});
+    let incident = Incident {
+        pod: held_by(
+            &["batch.kubernetes.io/job-tracking"],
+            deleted(exited(job(), 0, "Completed", ""), -99, 0),
+        ),
+        webhooks: vec![
+            json!({"webhooks": [webhook("policy.example.com", "UPDATE"), webhook("injector.example.com", "CREATE")]}),
+        ],
+        ..Incident::default()
+    };
+    expect(
+        &incident.diagnosis(),
+        &["policy.example.com", "--dry-run=server", "uid-job"],
+        &["injector", "Repair the Job"],
+    );
+}
+
+#[test]
+fn an_empty_probe_message_may_be_a_timeout() {
+    let diagnosis = on_a_sound_node(job(), &[event("Unhealthy", "Liveness probe failed: ", -5)]);
+    expect(&diagnosis, &["older kubelets", "timeoutSeconds", "pgrep"], &[]);
+}

@@ -1,0 +1,162 @@
+//! What the events of a pod, of its node and of its Job are made to tell.
+
+use kubectl_jobinit::diagnosis::Kind::*;
+use serde_json::{Value, json};
+
+use crate::fixtures::*;
+use crate::incident::{Incident, causes, expect, kinds, on_a_sound_node};
+
+fn stopped() -> Value {
+    from("kubelet", event("Killing", "Stopping container build", -60))
+}
+
+#[test]
+fn a_gone_pod_is_explained_by_whichever_event_tells() {
+    let on_the_pod = |event| with(event, json!({"involvedObject": {"fieldPath": ""}}));
+    for (telling, kind) in [
+        (
+            on_node(event("SpotInterrupted", "Spot interruption warning was triggered", -70)),
+            SpotInterruption,
+        ),
+        (on_node(event("PreemptScheduled", "", -70)), SpotInterruption),
+        (on_node(event("Rebooted", "", -60)), NodeShutdown),
+        (
+            on_node(from(
+                "karpenter",
+                event("DisruptionTerminating", "Disrupting Node: Drifted", -70),
+            )),
+            Evicted,
+        ),
+        (from("karpenter", event("Disrupted", "", -61)), Evicted),
+        (
+            on_job(event("DeadlineExceeded", "Job was active longer than specified deadline", -50)),
+            DeadlineExceeded,
+        ),
+        (on_job(event("BackoffLimitExceeded", "", -50)), Failed),
+        (
+            on_job(from("job-controller", event("SuccessfulDelete", "Deleted pod: job", -60))),
+            Deleted,
+        ),
+        (event("OutOfcpu", "Node didn't have enough resource: cpu", -60), Disrupted),
+        (on_the_pod(event("FailedKillPod", "failed to destroy network for sandbox", -5)), Teardown),
+        (event("Failed", "Failed to pull image \"x\": not found", -99), CannotStart),
+    ] {
+        let diagnosis = on_a_sound_node(Value::Null, &[stopped(), telling.clone()]);
+        assert_eq!(kinds(&diagnosis), [kind], "{telling}");
+        expect(
+            &diagnosis,
+            &[&format!("event {}", telling["reason"].as_str().unwrap())],
+            &["not tell"],
+        );
+    }
+    assert_eq!(
+        causes(Value::Null, &[event("FailedScheduling", "Insufficient cpu", -9)]),
+        [Unschedulable]
+    );
+    expect(
+        &on_a_sound_node(Value::Null, &[stopped(), event("Novel", "it broke", -70)]),
+        &["after the warning Novel", "it broke"],
+        &["not tell"],
+    );
+    expect(
+        &on_a_sound_node(Value::Null, &[stopped()]),
+        &["do not tell", "AUDIT_LOG", "event Killing from kubelet"],
+        &[],
+    );
+}
+
+#[test]
+fn a_warning_that_explains_nothing_is_not_put_forward() {
+    let events = [
+        event("FailedMount", "", -99),
+        from("kubelet", event("Started", "", -90)),
+        event("DNSConfigForming", "", -80),
+        stopped(),
+    ];
+    expect(
+        &on_a_sound_node(Value::Null, &events),
+        &["told to stop"],
+        &["FailedMount", "DNSConfigForming"],
+    );
+}
+
+#[test]
+fn what_befell_the_node_at_another_time_is_not_the_pods() {
+    let notice = |time| on_node(event("SpotInterrupted", "", time));
+    assert_eq!(causes(Value::Null, &[stopped(), notice(-5)]), [Unknown]);
+    assert_eq!(causes(Value::Null, &[stopped(), notice(-3000)]), [Unknown]);
+    assert_eq!(causes(exited(job(), 0, "Completed", ""), &[notice(-9)]), []);
+    assert_eq!(
+        causes(
+            job(),
+            &[on_node(event("SpotRebalanceRecommendation", "Spot rebalance recommendation", -9))]
+        ),
+        []
+    );
+}
+
+#[test]
+fn a_job_that_is_still_stopping_its_pods_tells_by_its_condition() {
+    let job_record = json!({"status": {"conditions": [{"type": "FailureTarget", "status": "True", "reason": "DeadlineExceeded"}]}});
+    let incident = Incident { pod: deleted(job(), 25, 30), job: job_record, ..Incident::default() };
+    assert_eq!(kinds(&incident.diagnosis()), [InGrace, DeadlineExceeded]);
+}
+
+#[test]
+fn a_failed_kill_is_named_in_a_pod_that_is_there() {
+    let failure = [event("FailedKillPod", "failed to destroy network for sandbox", -5)];
+    for pod in [job(), exited(job(), 0, "Completed", "")] {
+        let diagnosis = on_a_sound_node(deleted(pod, -99, 30), &failure);
+        assert!(diagnosis.causes[0].summary.contains("FailedKillPod"));
+        expect(&diagnosis, &[], &["not tell", "No event"]);
+    }
+}
+
+#[test]
+fn a_vanished_node_is_named_whatever_the_grace_period() {
+    let annotations = json!({"actions-runner/id": "42", "actions-runner/unregistration-failure-message": "still running a job"});
+    for (state, word) in [
+        (json!({"running": {}}), "record says running"),
+        (
+            json!({"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}}),
+            "record says ContainerStatusUnknown",
+        ),
+    ] {
+        let status =
+            json!({"phase": "Failed", "containerStatuses": [{"name": "runner", "state": state}]});
+        let runner = with(
+            held_by(&[ARC], job()),
+            json!({"metadata": {"annotations": annotations}, "status": status}),
+        );
+        for grace in [0, 30] {
+            let pod = deleted(runner.clone(), -200_000, grace);
+            let diagnosis =
+                Incident { pod, node_has_vanished: true, ..Incident::default() }.diagnosis();
+            assert_eq!(kinds(&diagnosis), [NodeGone, Finalizer, Deleted]);
+            let remedy = if grace == 0 { "jobinit release -n ci" } else { "--force" };
+            expect(&diagnosis, &[word, "GitHub is 42", "still running a job", remedy], &["Repair"]);
+        }
+        let unready = Incident {
+            pod: deleted(with(runner, json!({"status": {"phase": "Running"}})), -999, 0),
+            node: node("Unknown"),
+            ..Incident::default()
+        };
+        expect(&unready.diagnosis(), &["node-not-ready", "may still be running"], &["release"]);
+    }
+}
+
+#[test]
+fn a_kill_is_put_beside_the_event_of_its_time() {
+    let killed = |event| on_a_sound_node(exited(job(), 137, "Error", ""), &[event]);
+    expect(
+        &killed(on_node(event("SystemOOM", "victim process: java", -6))),
+        &["victim process", "OOM killer"],
+        &["not tell"],
+    );
+    expect(
+        &killed(from("kubelet", event("SandboxChanged", "", -4))),
+        &["SandboxChanged"],
+        &["not tell"],
+    );
+    expect(&killed(on_node(event("SystemOOM", "", -400))), &["not tell"], &["SystemOOM"]);
+}

@@ -1,0 +1,82 @@
+"""Certificates and proxies: the plugin reaches the API server when kubectl does, and only then."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness.kube import NODE_IP, kubeconfig
+from harness.plugin import jobinit
+from harness.relay import proxy
+from harness.wait import run
+
+STATE = Path(os.environ["K8S_STATE"]) / "cluster"
+
+
+def environment(folder, cluster=None, user=None):
+    config = kubeconfig()
+    config["clusters"][0]["cluster"] |= cluster or {}
+    config["users"][0]["user"] = user or config["users"][0]["user"]
+    (folder / "kubeconfig").write_text(yaml.safe_dump(config))
+    return os.environ | {"KUBECONFIG": str(folder / "kubeconfig")}
+
+
+def kubectl_works(env):
+    return not subprocess.run(["kubectl", "get", "--raw=/api"], env=env, capture_output=True, check=False).returncode
+
+
+def plugin_works(env):
+    return {0: True, 1: False}[jobinit(env, "why", "-n", "kube-public").returncode]
+
+
+@pytest.mark.parametrize(
+    ("name", "authority", "expected"),
+    [
+        ("self-signed.test", "self-signed", True),
+        ("self-signed.test", "ca", False),
+        ("misnamed.test", "self-signed", False),
+        ("expired.test", "expired", False),
+        ("127.0.0.1", "self-signed", False),
+    ],
+)
+def test_the_servers_certificate(tmp_path, name, authority, expected):
+    env = environment(tmp_path, {"tls-server-name": name, "certificate-authority": f"{STATE}/{authority}.crt"})
+    assert (kubectl_works(env), plugin_works(env)) == (expected, expected)
+
+
+def test_a_client_certificate_of_version_1(tmp_path):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    asked = run("openssl", "req", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-subj", "/O=system:masters/CN=old")
+    signer = ["-CA", STATE / "ca.crt", "-CAkey", STATE / "ca.key"]
+    run("openssl", "x509", "-req", *signer, "-out", certificate, stdin=asked)
+    assert "Version: 1 " in run("openssl", "x509", "-in", certificate, "-text")
+    env = environment(tmp_path, user={"client-certificate": str(certificate), "client-key": str(key)})
+    assert kubectl_works(env)
+    assert plugin_works(env)
+
+    status = {"clientCertificateData": certificate.read_text(), "clientKeyData": key.read_text()}
+    assert plugin_works(
+        environment(tmp_path, user={"exec": {"command": "echo", "args": [json.dumps({"status": status})]}})
+    )
+
+
+@pytest.mark.parametrize(
+    ("host", "exceptions", "is_proxied"),
+    [
+        ("127.0.0.1", "", False),
+        (NODE_IP, "example.com,", True),
+        (NODE_IP, f"{NODE_IP}/24, example.com,", False),
+        (NODE_IP, f"{NODE_IP}:443", False),
+        (NODE_IP, f"{NODE_IP}:80", True),
+        (NODE_IP, "*", False),
+    ],
+)
+def test_a_proxy(tmp_path, host, exceptions, is_proxied):
+    env = environment(tmp_path, {"server": f"https://{host}:443"})
+    for works in (kubectl_works, plugin_works):
+        with proxy() as (url, targets):
+            assert works(env | {"HTTPS_PROXY": url, "NO_PROXY": exceptions, "no_proxy": ""})
+            assert bool(targets) == is_proxied
