@@ -11,8 +11,38 @@ defaults:
   run:
     shell: bash
 
+# A private repository has attestations only with GitHub Enterprise Cloud. There, set the variable ATTEST to true.
+env:
+  ATTEST: ${{ github.event.repository.visibility == 'public' || vars.ATTEST == 'true' }}
+
 jobs:
+  plugin-for-macos:
+    runs-on: macos-15
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - name: Build for both processors, and run the machine's own
+        working-directory: kubectl-jobinit
+        run: |
+          rustup toolchain install 1.95.0 --profile minimal --target aarch64-apple-darwin,x86_64-apple-darwin
+          mkdir ../macos
+          for arch in aarch64 x86_64; do
+            cargo +1.95.0 build --locked --release --target "$arch-apple-darwin"
+            cp "target/$arch-apple-darwin/release/kubectl-jobinit" "../macos/$arch"
+          done
+          ../macos/aarch64 --version
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: plugin-for-macos
+          path: macos
+          if-no-files-found: error
+
   build:
+    needs: plugin-for-macos
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     permissions:
@@ -41,6 +71,21 @@ jobs:
         run: |
           chown "$(id -u)" . .git # git refuses another user's checkout
           packaging/release-check
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plugin-for-macos
+          path: dist/macos
+      - name: Add the plugin's other archives, and its krew manifest
+        run: |
+          apt-get install -qqy --no-install-recommends gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+          packaging/build-plugin aarch64
+          qemu-aarch64-static dist/aarch64/kubectl-jobinit --version
+          for arch in aarch64 x86_64; do
+            packaging/build-plugin "macos-$arch" "dist/macos/$arch"
+          done
+          packaging/krew-manifest "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" >dist/release/jobinit.yaml
+          cd dist/release
+          sha256sum -- *jobinit* >SHA256SUMS
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: release
@@ -80,6 +125,7 @@ jobs:
           digest=$(packaging/push-image "$PROGRAM" "docker://$name:${GITHUB_REF_NAME#v}")
           printf 'name=%s\ndigest=%s\n' "$name" "$digest" >>"$GITHUB_OUTPUT"
       - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+        if: env.ATTEST == 'true'
         with:
           subject-name: ${{ steps.image.outputs.name }}
           subject-digest: ${{ steps.image.outputs.digest }}
@@ -100,6 +146,7 @@ jobs:
         with:
           name: release
       - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+        if: env.ATTEST == 'true'
         id: provenance
         with:
           subject-checksums: SHA256SUMS
@@ -110,5 +157,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           sha256sum --check --strict SHA256SUMS
-          cp "$BUNDLE" provenance.sigstore.json
+          [[ -z $BUNDLE ]] || cp "$BUNDLE" provenance.sigstore.json
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*
