@@ -4,9 +4,9 @@ use std::process::Command;
 
 use nix::errno::Errno;
 
-use crate::harness::{Outcome, Spec, is_root};
+use crate::harness::{Outcome, Spec, is_root, side_by_side};
 use crate::intercept::{intercept, interceptable};
-use crate::job::{Job, PLACES, Place, side_by_side, status_field};
+use crate::job::{Job, PLACES, Place, status_field};
 
 /// RLIMIT_NPROC does not bind root. This user can still reach the binaries.
 const AS_NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups \

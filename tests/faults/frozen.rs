@@ -6,8 +6,8 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
-use crate::harness::{Outcome, eventually, require_root};
-use crate::job::{Job, PLACES, Place, side_by_side};
+use crate::harness::{Outcome, eventually, require_root, side_by_side};
+use crate::job::{Job, PLACES, Place};
 
 /// Make it before the container, so that it is dropped after.
 struct Freezer(TempDir);

@@ -12,6 +12,7 @@ mod job;
 mod exhaustion;
 mod frozen;
 mod other_user;
+mod out_of_reach;
 mod pid_reuse;
 mod refused_calls;
 mod stderr;

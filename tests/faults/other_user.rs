@@ -2,8 +2,8 @@
 
 use nix::sys::signal::{Signal, kill};
 
-use crate::harness::{Outcome, require_root};
-use crate::job::{Job, PLACES, Place, side_by_side};
+use crate::harness::{Outcome, require_root, side_by_side};
+use crate::job::{Job, PLACES, Place};
 
 const AS_NOBODY: &str =
     "setpriv --reuid 65534 bash -c 'trap \"exit 7\" URG; note nobody ready; idle' nobody";

@@ -9,9 +9,9 @@ use std::time::Instant;
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
 
-use crate::harness::Outcome;
+use crate::harness::{Outcome, side_by_side};
 use crate::intercept::{intercept, interceptable};
-use crate::job::{Job, Place, side_by_side};
+use crate::job::{Job, Place};
 
 type Calls = BTreeSet<&'static str>;
 

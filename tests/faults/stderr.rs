@@ -10,8 +10,8 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::pty;
 use nix::sys::stat::Mode;
 
-use crate::harness::eventually;
-use crate::job::{Job, Place, side_by_side, status_field};
+use crate::harness::{eventually, side_by_side};
+use crate::job::{Job, Place, status_field};
 
 const HIDE_PROC: [&str; 2] = ["", "mount -t tmpfs none /proc"];
 

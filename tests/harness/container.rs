@@ -100,10 +100,16 @@ impl Container {
 
     /// PID 1, as we number it.
     pub fn host_pid(&self) -> String {
+        self.pid_if_running().unwrap_or_else(|| panic!("the container has ended{}", self.so_far()))
+    }
+
+    pub(super) fn pid_if_running(&self) -> Option<String> {
         let children = format!("/proc/{0}/task/{0}/children", self.unshare.id());
-        let pid = fs::read_to_string(children).unwrap_or_default().trim().to_owned();
-        assert!(!pid.is_empty(), "the container has ended{}", self.so_far());
-        pid
+        Some(fs::read_to_string(children).ok()?.split_whitespace().next()?.into())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.pid_if_running().is_none()
     }
 
     /// Signals PID 1 from outside, as a runtime does.

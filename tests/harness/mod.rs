@@ -1,11 +1,14 @@
 //! Runs the real binary in a new PID and mount namespace (and a user namespace, when not root).
 //!
 //! Scripts are bash. They find the init in `$INIT` and the workloads in `$W`, and report with
-//! `note TEXT`. `JOBINIT_BINARY` points the tests at another build.
+//! `note TEXT`. `JOBINIT_BINARY` points the tests at another build. `JOBINIT_PATIENCE`, in
+//! seconds, makes a test that waits in vain fail sooner.
 #![allow(dead_code)]
 
+mod cases;
 mod container;
 mod outcome;
+mod rest;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -15,12 +18,17 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+#[allow(unused_imports)]
+pub use cases::side_by_side;
 pub use container::Container;
 pub use outcome::Outcome;
 use tempfile::TempDir;
 
 /// How long any one event may take. Tests that must end promptly set deadlines far beyond it.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
+    let seconds = env::var("JOBINIT_PATIENCE").map_or(30, |text| text.parse().unwrap());
+    Duration::from_secs(seconds)
+});
 
 /// What a watcher notes when it gets one TERM and finishes its clean-up.
 pub const ONCE: &[&str] = &["TERM", "done"];
@@ -67,7 +75,7 @@ pub fn eventually<T>(mut check: impl FnMut() -> Option<T>) -> Option<T> {
     let began = Instant::now();
     loop {
         let found = check();
-        if found.is_some() || began.elapsed() > PATIENCE {
+        if found.is_some() || began.elapsed() > *PATIENCE {
             return found;
         }
         thread::sleep(Duration::from_millis(2));

@@ -31,6 +31,10 @@ impl Outcome {
         self.events.iter().any(|seen| seen == event)
     }
 
+    pub fn count(&self, event: &str) -> usize {
+        self.events.iter().filter(|&seen| seen == event).count()
+    }
+
     /// What `name` noted after it was ready, in order.
     pub fn of(&self, name: &str) -> Vec<&str> {
         let own =
@@ -62,6 +66,13 @@ impl Outcome {
     #[track_caller]
     pub fn quietly(&self) -> &Self {
         assert!(self.said().is_empty(), "jobinit was not quiet{self}");
+        self
+    }
+
+    /// As `quietly`, for a stop that may last long enough to say what it is waiting for.
+    #[track_caller]
+    pub fn killed_nothing(&self) -> &Self {
+        assert!(!self.said().iter().any(|line| line.contains("killed")), "jobinit killed{self}");
         self
     }
 

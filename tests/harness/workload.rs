@@ -1,8 +1,13 @@
 //! Processes that a shell cannot play. Each appends its events to the file `$EVENTS`.
 
+#[allow(unsafe_code)]
+mod forks;
+mod launchers;
+
 use std::io::{self, Write};
+use std::net::TcpListener;
 use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, exit};
 use std::time::Duration;
@@ -16,6 +21,8 @@ use signal_hook::iterator::Signals;
 
 /// Long enough for a second signal to show, were one sent.
 const CLEAN_UP: Duration = Duration::from_millis(200);
+/// A third of the time that a parent has to pass its signal on.
+const LATE: Duration = Duration::from_millis(100);
 
 fn note(event: &str) {
     let events = fs::OpenOptions::new().append(true).open(env::var("EVENTS").unwrap());
@@ -28,8 +35,26 @@ fn main() {
         ["watch", name] => asleep(|| watch(name, Some("TERM"))),
         ["watch", name, "never"] => asleep(|| watch(name, None)),
         ["watch", name, ends_on] => asleep(|| watch(name, Some(ends_on))),
-        ["careful"] => careful(100),
-        ["careful", bytes] => careful(bytes.parse().unwrap()),
+        ["careful"] => careful(100, 3),
+        ["careful", "slowly"] => careful(100, 30),
+        ["careful", bytes] => careful(bytes.parse().unwrap(), 3),
+        ["serve", name, "tcp"] => serve(name, TcpListener::bind("127.0.0.1:0").unwrap()),
+        ["serve", name, "unix"] => serve(name, UnixListener::bind("socket").unwrap()),
+        ["pass-on", signal, ref words @ ..] => launchers::pass_on(signal, Duration::ZERO, words),
+        ["pass-on-late", ref words @ ..] => launchers::pass_on("TERM", LATE, words),
+        ["pass-on-and-exit", signal, ref words @ ..] => launchers::pass_on_and_exit(signal, words),
+        ["pass-nothing", ref words @ ..] => launchers::pass_nothing(words),
+        ["abandon", ref words @ ..] => launchers::abandon(words),
+        ["capture", ref words @ ..] => launchers::capture(words),
+        ["pool", size, ref words @ ..] => launchers::pool(size.parse().unwrap(), words),
+        ["impatient", ref words @ ..] => launchers::impatient(words),
+        ["on-term", ref words @ ..] => launchers::on_term(words),
+        ["use-child", way, ref words @ ..] => launchers::use_child(way, words),
+        ["use-forked-worker"] => forks::use_forked_worker(),
+        ["stay-in-vfork"] => forks::stay_in_vfork(false),
+        ["stay-in-vfork", "with-handler"] => forks::stay_in_vfork(true),
+        ["start-slowly", ref words @ ..] => forks::start_slowly(words),
+        ["confined", ref words @ ..] => confined(words),
         ["forward", ref words @ ..] => forward(words),
         ["over-socket", ref words @ ..] => over_socket(words),
         ["count"] => count(),
@@ -60,16 +85,16 @@ fn await_state(state: char) {
     }
 }
 
-/// Needs exactly one TERM. It then prints `bytes` on each output while it saves for 0.3 s.
-fn careful(bytes: usize) {
+/// Needs exactly one TERM. It then saves for `tenths` of a second, and prints `bytes` meanwhile.
+fn careful(bytes: usize, tenths: usize) {
     let mut signals = Signals::new([SIGTERM, SIGHUP]).unwrap();
     note("careful ready");
     for (count, signal) in signals.forever().enumerate() {
         note(if signal == SIGTERM { "careful TERM" } else { "careful HUP" });
         if count == 0 {
             thread::spawn(move || {
-                let line = format!("saving{}\n", ".".repeat(bytes / 3));
-                let has_printed = (0..3).all(|_| {
+                let line = format!("saving{}\n", ".".repeat(bytes / tenths));
+                let has_printed = (0..tenths).all(|_| {
                     thread::sleep(Duration::from_millis(100));
                     io::stdout().write_all(line.as_bytes()).is_ok()
                         && io::stderr().write_all(b"still saving\n").is_ok()
@@ -123,6 +148,26 @@ fn watch(name: &str, ends_on: Option<&str>) {
     }
 }
 
+/// A watcher that listens on a socket.
+fn serve<T>(name: &str, _listener: T) {
+    watch(name, Some("TERM"));
+}
+
+/// Runs `words` without the calls for looking into other processes, which containerd's default
+/// seccomp profile keeps for CAP_SYS_PTRACE.
+fn confined(words: &[&str]) {
+    let calls = [libc::SYS_kcmp, libc::SYS_pidfd_getfd, libc::SYS_process_madvise];
+    filter(&calls, SeccompAction::Errno(libc::EPERM as u32));
+    panic!("{}", launchers::command(words).exec());
+}
+
+fn filter(calls: &[i64], action: SeccompAction) {
+    let rules = calls.iter().map(|&call| (call, vec![])).collect();
+    let cpu = env::consts::ARCH.try_into().unwrap();
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, action, cpu);
+    seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+}
+
 /// Notes every signal by number, queued ones and SEGV too, which handlers would merge or refuse.
 fn count() {
     SigSet::all().thread_block().unwrap();
@@ -151,9 +196,6 @@ fn lose_leader(name: String) {
         watch(&name, Some("TERM"));
     });
     // Safe Rust has no pthread_exit, so a filter ends the thread at its next getppid.
-    let rules = [(libc::SYS_getppid, vec![])].into();
-    let cpu = env::consts::ARCH.try_into().unwrap();
-    let filter = SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::KillThread, cpu);
-    seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+    filter(&[libc::SYS_getppid], SeccompAction::KillThread);
     let _ = nix::unistd::getppid();
 }
