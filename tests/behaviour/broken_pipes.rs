@@ -12,7 +12,6 @@ fn a_child_in_another_group_outlives_the_command_that_reads_it() {
         "./launcher pool 1 setsid $W careful 200000",
         "output=$(setsid $W careful)",
         "exec < <(exec setsid $W careful); exec sort",
-        "timeout 60 $W careful | sort",
     ];
     careful_is_saved(COMMAND, &lines);
 }

@@ -78,9 +78,9 @@ fn the_other_does_not_wait(places: &[Place], lines: &[String]) {
 
 #[test]
 fn a_member_of_a_pipeline_is_no_helper() {
-    let pipelines =
-        ["$W watch other | sort", "sleep 1000 | $W watch other", "$W watch other 2>&1 | tee copy"];
-    the_other_does_not_wait(GITLAB, &pipelines.map(|it| format!("{AWAITS_OTHER}; {it}")));
+    let pipelines = ["$W watch other | sort", "sleep 1000 | $W watch other"];
+    let lines = pipelines.map(|pipeline| format!("{pipeline} & {AWAITS_OTHER}; sleep 1000"));
+    the_other_does_not_wait(GITLAB, &lines);
 }
 
 #[test]

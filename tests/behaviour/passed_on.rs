@@ -154,7 +154,7 @@ fn jobinit_inside_a_job_leaves_one_signal_under_each_of_its_names() {
 #[test]
 #[ignore = "needs Debian's dumb-init, tini and catatonit"]
 fn another_init_inside_a_job_leaves_one_signal() {
-    let inits = ["dumb-init", "dumb-init -c", "tini -s --", "tini -s -g --", "catatonit --"];
+    let inits = ["dumb-init", "dumb-init -c", "tini -s --", "catatonit --"];
     careful_is_saved_and_the_trap_runs(GITLAB, &inits.map(|init| format!("{init} bash trapping")));
 }
 

@@ -2,7 +2,8 @@
 
 use crate::harness::{Container, ONCE, Outcome, Spec, jobinit, require_root, side_by_side};
 
-const AS_NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups";
+/// A change of user would clear the signal that ends a container with its test.
+const AS_NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig keep";
 const HIDEPID: &str = "mount -o remount,hidepid=2 /proc";
 
 /// A non-root image. Root's processes are those of `setup`, and execs.
@@ -36,7 +37,8 @@ fn roots_daemon_does_not_hold_a_finished_jobs_pod() {
 #[ignore = "needs root"]
 fn another_users_daemon_and_the_relay_that_it_holds_open_get_only_the_linger() {
     require_root();
-    side_by_side([Container::attach_job, Container::exec_job], |start_job| {
+    side_by_side(["attach", "exec"], |mode| {
+        let start_job = if mode == "attach" { Container::attach_job } else { Container::exec_job };
         let spec = jobinit("--grace 10m").setup(r#"set -- setpriv --bounding-set -kill "$@""#);
         let mut pod = spec.start_idle_shell();
         start_job(&mut pod, &format!("{AS_NOBODY} setsid -f sleep 1000; note job ready"));
