@@ -81,7 +81,7 @@ fn a_part_of_a_name_does_not_match() {
 
 #[test]
 fn script_is_a_wrapper_with_no_setting() {
-    careful_is_saved(WITH_ROLES, &["script -qec '$W careful slowly' /dev/null"]);
+    careful_is_saved(WITH_ROLES, &["script -qec 'exec $W careful slowly' /dev/null"]);
 }
 
 #[test]

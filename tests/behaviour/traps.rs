@@ -1,9 +1,10 @@
-//! Traps that a stop could lose, and shells that it could mistake for other programs.
+//! Traps and handlers that a stop could lose, and shells that it could mistake for other programs.
 
 use crate::gitlab::SAVED;
 use crate::harness::{jobinit, side_by_side};
 use crate::lines::{
-    GITLAB, Place, careful_is_saved, careful_is_saved_and_the_trap_runs, patient, stop_each,
+    EVERYWHERE, GITLAB, Place, careful_is_saved, careful_is_saved_and_the_trap_runs, patient,
+    stop_each,
 };
 
 /// A child that stops before its shell does raises SIGCHLD there, which restarts `read`.
@@ -27,6 +28,12 @@ fn freezing_does_not_lose_the_trap_of_a_shell_that_reads_its_input() {
 #[ignore = "needs Debian's busybox-static"]
 fn freezing_does_not_lose_the_trap_of_an_ash_that_reads_its_input() {
     a_trap_interrupts_read(&["busybox", "ash"]);
+}
+
+#[test]
+fn freezing_does_not_send_the_signal_to_a_thread_that_cannot_act_on_it() {
+    let lines = ["$W threads", "./launcher pass-on TERM $W threads"].repeat(3);
+    stop_each(EVERYWHERE, &lines, &["threads"], |outcome| outcome.saw("threads", &["done"]));
 }
 
 #[test]

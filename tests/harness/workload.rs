@@ -10,6 +10,8 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, exit};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -57,6 +59,7 @@ fn main() {
         ["confined", ref words @ ..] => confined(words),
         ["forward", ref words @ ..] => forward(words),
         ["over-socket", ref words @ ..] => over_socket(words),
+        ["threads"] => threads(),
         ["count"] => count(),
         ["sigwait", script] => sigwait(script),
         ["lose-leader", name] => lose_leader(name.to_owned()),
@@ -166,6 +169,21 @@ fn filter(calls: &[i64], action: SeccompAction) {
     let cpu = env::consts::ARCH.try_into().unwrap();
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, action, cpu);
     seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+}
+
+/// As Python does: acts on TERM only if it wakes the first thread, which the kernel prefers.
+fn threads() {
+    let has_term = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(SIGTERM, has_term.clone()).unwrap();
+    for _ in 0..4 {
+        thread::spawn(|| thread::sleep(Duration::MAX));
+    }
+    note("threads ready");
+    while !has_term.load(Ordering::SeqCst) {
+        nix::unistd::pause();
+    }
+    note("threads done");
+    exit(7);
 }
 
 /// Notes every signal by number, queued ones and SEGV too, which handlers would merge or refuse.
