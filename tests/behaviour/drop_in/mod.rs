@@ -1,6 +1,6 @@
 //! A drop-in does no harm: generated entry points, stopped under dumb-init and under jobinit.
 //!
-//! `JOBINIT_SCRIPTS=0..5000` picks the seeds for a slow check, and `JOBINIT_SCRIPTS=17` replays one:
+//! `JOBINIT_SCRIPTS=0..5000` picks the seeds for a slow check, and a single number replays one:
 //!
 //!     JOBINIT_SCRIPTS=17 cargo test --test behaviour drop_in -- --ignored
 
@@ -123,7 +123,7 @@ fn judge(script: &Script, promise: Promise) {
     let case = format!("{promise:?}, which dumb-init kept in {theirs} of {REPEATS} more stops");
     assert!(!is_loss, "jobinit breaks {case}\n--- JOBINIT_SCRIPTS={seed}, for {shell}:\n{text}");
     // Not through `eprintln`, which a test that passes would hide.
-    writeln!(io::stderr(), "seed {seed}: by a race, jobinit broke {case}").unwrap();
+    let _ = writeln!(io::stderr(), "seed {seed}: now and then, jobinit broke {case}");
 }
 
 fn seeds() -> Range<u64> {
