@@ -2,13 +2,12 @@ import signal
 
 import pytest
 from harness.gitlab import MODES
-from jobs import FURTHER_JOBS, JOBS, PIPED_TOFU, Job, prints
+from jobs import FURTHER_JOBS, JOBS, PIPED_TOFU, SLEEP, Job, prints
 from trial import BINARY, Trial, check_stop
 
 from sandbox import Sandbox
 
-WORK = "sh -c 'touch at-work; exec sleep 600'"
-TRAP = f"trap 'sleep 0.3 && touch cleaned' EXIT; {WORK}"
+TRAP = f"trap 'sleep 0.3 && touch cleaned' EXIT; {SLEEP}"
 
 
 def cleaned_faults(folder, _):
@@ -18,7 +17,7 @@ def cleaned_faults(folder, _):
 
 QUICK_JOBS = [
     Job("trap", None, TRAP, cleaned_faults),
-    Job("background clean-up", None, f"trap '(sleep 0.5 && touch cleaned) &' EXIT; {WORK}", cleaned_faults),
+    Job("background clean-up", None, f"trap '(sleep 0.5 && touch cleaned) &' EXIT; {SLEEP}", cleaned_faults),
     PIPED_TOFU,
     # No mask shows the script's trap, and OpenTofu is told after the command has left its group orphaned.
     *(job for job in JOBS + FURTHER_JOBS if job.name.startswith("make, script")),
@@ -27,7 +26,7 @@ SLOW_JOBS = [pytest.param(job, marks=pytest.mark.slow) for job in JOBS + FURTHER
 
 
 def test_the_sandbox_is_gvisor():
-    job = Job("dmesg", None, f"dmesg; {WORK}", prints("Starting gVisor"))
+    job = Job("dmesg", None, f"dmesg; {SLEEP}", prints("Starting gVisor"))
     check_stop(job, "exec", Sandbox)
 
 
@@ -41,7 +40,7 @@ def test_the_job_cleans_up_and_the_pod_ends(job, mode):
 def test_a_job_that_ignores_term_is_killed_at_the_deadline(mode):
     trial = Trial()
     with trial.pod(Sandbox, JOBINIT_LINGER="1s") as pod:
-        pod.start_job(mode, f"trap '' TERM; {WORK}")
+        pod.start_job(mode, f"trap '' TERM; {SLEEP}")
     trial.faults += prints("1s deadline", "sleep (pid")(trial.folder, trial.read("init.log"))
     trial.check()
 
@@ -59,7 +58,7 @@ def test_the_probe_knows_the_command():
     script = f"""{BINARY} --probe && echo running
         kill -STOP 2; until grep -q stopped /proc/2/status; do sleep 0.01; done
         {BINARY} --probe || kill -CONT 2
-        {WORK}"""
+        {SLEEP}"""
     check_stop(Job("probe", None, script, prints("running", "bash (pid 2) is suspended")), "exec", Sandbox)
 
 

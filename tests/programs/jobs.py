@@ -1,5 +1,8 @@
-"""Jobs of real programs. Each makes the file `at-work` when it is ready to be stopped."""
+"""Jobs of real programs. Each makes the file `at-work` when it is ready to be stopped.
 
+No job may get as far as making the file `next-step`."""
+
+import math
 import subprocess
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,6 +17,19 @@ class Job:
     script: str
     # Given its folder and its output after the stop, says what went wrong.
     faults: Callable[[Path, str], Iterable[str]]
+    # Whether it needs --parents-first as the container's command. A GitLab job never does.
+    parents_first: bool = False
+    # The values of JOBINIT_WRAPPER and JOBINIT_INTERRUPT.
+    wrapper: str | None = None
+    interrupt: str | None = None
+    # For a job that would end inside the pod's patience even after a wrong stop.
+    most_seconds: float = math.inf
+
+    def settings(self, mode):
+        settings = {"JOBINIT_WRAPPER": self.wrapper, "JOBINIT_INTERRUPT": self.interrupt}
+        if self.parents_first and mode == "command":
+            settings["JOBINIT_PARENTS_FIRST"] = "1"
+        return {name: value for name, value in settings.items() if value}
 
 
 # Run once for all copies of an example.
@@ -59,15 +75,16 @@ def unaided_pytest_faults(folder, _):
     yield from (f"{name} exists" for name in ["torn-down", "report.xml"] if (folder / name).exists())
 
 
+SLEEP = "sh -c 'touch at-work; exec sleep 600'"
 APPLY = "apply -auto-approve -no-color"
 NODE_SAVED = prints("the worker is finishing", "saved the worker's results")
 PYTEST = "python3 -m pytest --junitxml=report.xml slow.py"
-POSTGRES = """
+POSTGRES = f"""
 export PGHOST=@jobinit PGUSER=postgres
 runuser -u postgres -- pg_ctl -D data -l data/server.log start
 trap 'pg_dump >dump.sql' EXIT
 psql -c 'create table results as select generate_series(1, 1000)'
-sh -c 'touch at-work; exec sleep 600'
+{SLEEP}
 """
 
 PIPED_TOFU = Job("tofu | grep", "terraform", f"tofu {APPLY} | grep -v Refreshing", terraform_faults)

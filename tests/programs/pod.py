@@ -30,7 +30,12 @@ CAPABILITIES = [
     "setuid",
     "sys_chroot",
 ]
-SHELL = ["sh", "-c", DETECT_SHELL]
+IDLE_SHELL = ["sh", "-c", DETECT_SHELL]
+# The shell of each kind of image.
+SHELLS = {"bash": "/bin/bash", "ash": "/bin/sh"}
+# In the image with ash these are busybox, and there is no bash.
+APPLETS = ["sh", "sleep", "tee", "touch"]
+WITH_SECCOMP = ["/usr/bin/python3", "-I", str(Path(__file__).with_name("with_seccomp.py"))]
 
 
 class Stuck(Exception):
@@ -46,15 +51,21 @@ def wait_until(what, has_happened):
 
 
 class Pod:
-    """`init` is PID 1. In `folder`, the job's output goes to job.log, and PID 1's to init.log."""
+    """`init` is PID 1. In `folder`, the job's output goes to job.log, and PID 1's to init.log.
 
-    def __init__(self, folder, init, variables):
+    Its command is GitLab's idle shell, or else `script`, whose output is then PID 1's."""
+
+    def __init__(self, folder, init, variables, shell="bash", script=None):
         self.folder = folder
+        self.shell = shell
         self.variables = {"HOME": str(folder), "TMPDIR": str(folder), "JOBINIT_GRACE": GRACE} | variables
+        self.variables["JOB_SHELL"] = SHELLS[shell]
         self.processes, self.copiers = [], []
         (folder / "dumb-init").symlink_to(init)
         (folder / "job.log").touch()
-        self.runtime = self.spawn(self.as_first_process([str(folder / "dumb-init"), "--", *SHELL]), "init.log")
+        # Both shells exec a script that is one simple command, so that program becomes the command.
+        command = [SHELLS[shell], "-c", script] if script else IDLE_SHELL
+        self.runtime = self.spawn(self.as_first_process([str(folder / "dumb-init"), "--", *command]), "init.log")
 
     def __enter__(self):
         return self
@@ -69,8 +80,18 @@ class Pod:
 
     def as_first_process(self, words):
         namespaces = ["--pid", "--mount-proc", "--ipc", "--net", "--fork", "--kill-child"]
-        private_memory = ["sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "runtime"]
-        return ["unshare", *namespaces, *private_memory, *self.confined(words)]
+        mounts = "mount -t tmpfs tmpfs /dev/shm"
+        if self.shell == "ash":
+            mounts += f" && mount -t overlay -o lowerdir={self.make_busybox_layer()}:/usr/bin overlay /usr/bin"
+        return ["unshare", *namespaces, "sh", "-c", f'{mounts} && exec "$@"', "runtime", *self.confined(words)]
+
+    def make_busybox_layer(self):
+        layer = self.folder / ".busybox"
+        layer.mkdir()
+        for name in APPLETS:
+            (layer / name).symlink_to("busybox")
+        (layer / "bash").symlink_to("no-such-program")
+        return layer
 
     def as_exec(self, words):
         # A shell waits for it outside. nsenter would suspend itself whenever its child is suspended.
@@ -78,7 +99,7 @@ class Pod:
         return [*enter, "sh", "-c", 'cd "$HOME"; "$@"; exit $?', "runtime", *self.confined(words)]
 
     def confined(self, words):
-        return ["setsid", "setpriv", "--bounding-set=-all,+" + ",+".join(CAPABILITIES), *words]
+        return [*WITH_SECCOMP, "setsid", "setpriv", "--bounding-set=-all,+" + ",+".join(CAPABILITIES), *words]
 
     def host_pid(self):
         return int(Path(f"/proc/{self.runtime.pid}/task/{self.runtime.pid}/children").read_text())
@@ -119,9 +140,9 @@ class Pod:
         text = stage(script, mode, runner)
         if mode == "attach":
             (self.folder / "stage").write_text(text)
-            self.type_in(attach_line("bash stage", "job.log", runner))
+            self.type_in(attach_line(f"{SHELLS[self.shell]} stage", "job.log", runner))
         else:
-            with self.spawn(self.as_exec(SHELL), "job.log").stdin as stdin:
+            with self.spawn(self.as_exec(IDLE_SHELL), "job.log").stdin as stdin:
                 stdin.write(text.encode())
 
     def stop(self, number):

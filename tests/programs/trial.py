@@ -11,13 +11,15 @@ import tempfile
 import threading
 from pathlib import Path
 
-from harness.gitlab import NEWEST
+from harness.gitlab import MODES, NEWEST
 
 from jobs import PREPARATIONS
 from pod import Pod, Stuck
 
 HERE = Path(__file__).resolve().parent
 BINARY = Path(os.environ["JOBINIT_BINARY"])
+# GitLab's two ways to start a job, and as the container's command.
+ALL_MODES = [*MODES, "command"]
 FAILURE_LINE = re.compile(r'{"command_exit_code": (1|143)}')
 preparing = threading.Lock()
 
@@ -28,10 +30,13 @@ def tools(name):
 
 
 def tool_variables():
+    folders = [f"{tools(name)}/bin" for name in ["opentofu", "node", "launchers"]]
     return {
-        "PATH": f"{tools('opentofu')}/bin:{tools('node')}/bin:/usr/lib/postgresql/15/bin:/usr/sbin:/usr/bin",
+        "PATH": ":".join([*folders, "/usr/lib/postgresql/15/bin", "/usr/sbin", "/usr/bin"]),
         "PLUGINS": f"{tools('opentofu')}/plugins",
         "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+        # Python would otherwise add LC_CTYPE to the variables that with_seccomp.py passes on.
+        "LANG": "C.UTF-8",
     }
 
 
@@ -57,17 +62,21 @@ class Trial:
             subprocess.run(["cp", "-aT", source, self.folder], check=True)
 
     @contextlib.contextmanager
-    def pod(self, runtime=Pod, init=BINARY, stop_signal=signal.SIGTERM, **variables):
+    def pod(self, runtime=Pod, init=BINARY, stop_signal=signal.SIGTERM, shell="bash", script=None, **variables):
         """The block starts the work. The pod is stopped once the file `at-work` exists."""
-        with runtime(self.folder, init, tool_variables() | {"JOBINIT_VERBOSE": "1"} | variables) as pod:
-            pod.wait_for_shell()
+        variables = tool_variables() | {"JOBINIT_VERBOSE": "1"} | variables
+        with runtime(self.folder, init, variables, shell, script) as pod:
+            if not script:
+                pod.wait_for_shell()
             yield pod
             try:
                 pod.wait_for_file("at-work")
                 self.seconds = pod.stop(stop_signal)
             except Stuck as error:
                 self.faults.append(str(error))
-        if self.seconds and pod.runtime.returncode != 143:
+        # A script's status is its own affair, unless it says success or KILL.
+        is_wrong = pod.runtime.returncode in (0, 137) if script else pod.runtime.returncode != 143
+        if self.seconds and is_wrong:
             self.faults.append(f"the container exited {pod.runtime.returncode}")
 
     def read(self, name):
@@ -83,15 +92,21 @@ class Trial:
 
 def stop_job(job, mode, runner=NEWEST, **pod_settings):
     trial = Trial(job.example)
-    with trial.pod(**pod_settings) as pod:
-        pod.start_job(mode, job.script, runner)
+    is_command = mode == "command"
+    with trial.pod(script=job.script if is_command else None, **job.settings(mode), **pod_settings) as pod:
+        if not is_command:
+            pod.start_job(mode, f"{job.script}\ntouch next-step", runner)
     if trial.seconds:
-        trial.faults += job.faults(trial.folder, trial.read("job.log"))
+        trial.faults += job.faults(trial.folder, trial.read("init.log" if is_command else "job.log"))
+        if trial.seconds > job.most_seconds:
+            trial.faults.append(f"the stop took over {job.most_seconds} s")
+    if (trial.folder / "next-step").exists():
+        trial.faults.append("the job went on to its next step")
     return trial
 
 
-def check_stop(job, mode, runtime=Pod, runner=NEWEST):
-    trial = stop_job(job, mode, runner, runtime=runtime)
+def check_stop(job, mode, runtime=Pod, runner=NEWEST, shell="bash"):
+    trial = stop_job(job, mode, runner, runtime=runtime, shell=shell)
     if mode == "attach" and not FAILURE_LINE.search(trial.read("job.log")):
         trial.faults.append("the line that the runner waits for is missing")
     trial.check()

@@ -1,0 +1,3 @@
+scripted:
+	$(JOB_SHELL) trapping
+	touch next-step
