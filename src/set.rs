@@ -20,6 +20,12 @@ impl Key for Pid {
     }
 }
 
+impl Key for i64 {
+    fn number(self) -> Option<i64> {
+        Some(self)
+    }
+}
+
 impl<K: Key> Set<K> {
     /// Returns whether `key` was added.
     pub fn insert(&mut self, key: K) -> bool {

@@ -108,6 +108,11 @@ pub fn contains(text: &[u8], part: &[u8]) -> bool {
     part.is_empty() || text.windows(part.len()).any(|window| window == part)
 }
 
+/// Enough to tell two texts apart. It guards against no forgery.
+pub fn checksum(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(1, |sum, &byte| sum.wrapping_mul(0x1_0000_01b3).wrapping_add(byte.into()))
+}
+
 pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }

@@ -1,6 +1,7 @@
 //! Processes as `/proc` shows them, and which of them are jobinit's to stop.
 
 mod ids;
+mod inspect;
 mod names;
 pub mod parse;
 mod platform;
@@ -8,11 +9,13 @@ mod process;
 mod procfs;
 mod scan;
 mod scope;
+mod sockets;
 
 pub use ids::{Group, Identity, Session};
-pub use names::{Kind, is_shell};
+pub use inspect::FIRST_OWN_DESCRIPTOR;
+pub use names::{Kind, Names, is_shell};
 pub use platform::Platform;
-pub use process::{Process, State, Stream, Table};
+pub use process::{Owners, Process, State, Stream, Table};
 pub(crate) use procfs::Proc;
 pub use scan::{CROWD, Scan};
 pub use scope::Scope;

@@ -1,26 +1,36 @@
-//! Every program that jobinit knows by name. All else is learnt by watching.
+//! Every program that jobinit knows by name, and why. All else is learnt by watching.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     /// Passes no signal on by itself, and runs a trap only between two commands.
     Shell,
-    /// `timeout` sends a signal on twice, and `su` kills its child 2 s after one.
+    /// Spoils a signal: `timeout` sends it on twice, and the others kill their child after 2 s.
     Wrapper,
-    /// Passes a signal on to its children alone, and waits.
+    /// Passes a signal on to its children alone, and waits. The inits put their child in a group that
+    /// cannot be watched, and the others are named for kernels that show no pending signals.
     Forwarder,
+    /// Stops its whole job by itself. jobinit also goes by the name of dumb-init.
+    Init,
     /// May read a log and have no child yet, but is there to start workers.
     WorkerPool,
     /// Copies its input, so it is a relay even where that is nobody's stderr.
     Tee,
+    /// What a shell runs between two looks at something that it waits for.
+    Sleep,
 }
 
-const NAMES: [(Kind, &str); 5] = [
+const NAMES: [(Kind, &str); 7] = [
     (Kind::Shell, "sh ash bash busybox csh dash fish ksh ksh93 mksh rbash tcsh yash zsh"),
-    (Kind::Wrapper, "timeout su runuser"),
-    (Kind::Forwarder, "make gmake npm sudo tini tini-static"),
+    (Kind::Wrapper, "timeout su runuser script"),
+    (Kind::Forwarder, "tini tini-static docker-init catatonit podman-init make gmake npm sudo"),
+    (Kind::Init, "jobinit dumb-init"),
     (Kind::WorkerPool, "xargs parallel"),
     (Kind::Tee, "tee"),
+    (Kind::Sleep, "sleep"),
 ];
+
+/// The kernel keeps so many bytes of a name.
+const LONGEST_NAME: usize = 15;
 
 impl Kind {
     pub fn of(name: &[u8]) -> Option<Self> {
@@ -31,4 +41,28 @@ impl Kind {
 
 pub fn is_shell(name: &[u8]) -> bool {
     Kind::of(name) == Some(Kind::Shell)
+}
+
+/// Python runs a handler only once its first thread is woken. A signal that comes while it is
+/// stopped goes to whichever thread is continued first, so with threads it must never be frozen.
+pub fn is_python(program: &[u8]) -> bool {
+    program.starts_with(b"python") || program.starts_with(b"pypy")
+}
+
+/// npm and others add their arguments to their name.
+pub fn first_word(name: &[u8]) -> &[u8] {
+    name.split(|&byte| byte == b' ').next().unwrap_or_default()
+}
+
+/// Names that the user gave, each followed by a comma.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Names(pub &'static [u8]);
+
+impl Names {
+    pub fn contains(self, name: &[u8]) -> bool {
+        self.0.split(|&byte| byte == b',').filter(|given| !given.is_empty()).any(|given| {
+            let kept = given.get(..LONGEST_NAME).unwrap_or(given);
+            kept == name || kept == first_word(name)
+        })
+    }
 }

@@ -1,8 +1,11 @@
 //! The formats of `/proc`.
 
-use super::{Group, Process, Session, State, Stream, is_shell};
+use super::{Group, Owners, Process, Session, State, Stream, is_shell};
 use crate::sys::{Pid, SignalSet};
 use crate::text::number;
+
+/// The flag of a process that has been forked, and has not called `exec` since.
+const PF_FORKNOEXEC: u64 = 0x40;
 
 /// Reads `/proc/PID/stat`. The name can hold anything, so it ends at the last bracket.
 pub fn stat(line: &[u8]) -> Option<Process> {
@@ -38,11 +41,52 @@ pub fn stat(line: &[u8]) -> Option<Process> {
         comm: std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)),
         is_shell: is_shell(name),
         has_terminal: field(7) != b"0",
+        threads: number(field(20))?,
+        has_execd: number::<u64>(field(9))? & PF_FORKNOEXEC == 0,
+        reaped_faults: number(field(11))?,
+        // These cover signals 1 to 31 only.
         blocked: SignalSet(number(field(32))?),
         ignored: SignalSet(number(field(33))?),
         caught: SignalSet(number(field(34))?),
         ..Process::default()
     })
+}
+
+/// Adds what `/proc/PID/status` shows beyond `stat`.
+pub fn status(file: &[u8], it: &mut Process) {
+    const REAL_TIME: u64 = u64::MAX << 31;
+    let mask = |key| mask_of(file, key).unwrap_or(0);
+    it.pending = SignalSet(mask("ShdPnd:") | mask("SigPnd:"));
+    it.blocked.0 |= mask("SigBlk:") & REAL_TIME;
+    it.ignored.0 |= mask("SigIgn:") & REAL_TIME;
+    it.caught.0 |= mask("SigCgt:") & REAL_TIME;
+    it.owners = owners(file);
+    // It has a PID in each namespace, the innermost last.
+    let inner_pids = words(value(file, "NSpid:").unwrap_or_default()).skip(1);
+    it.is_inner_init = inner_pids.last() == Some(b"1");
+}
+
+pub fn mask_of(status: &[u8], key: &str) -> Option<u64> {
+    u64::from_str_radix(str::from_utf8(value(status, key)?).ok()?, 16).ok()
+}
+
+pub fn owners(status: &[u8]) -> Owners {
+    let mut ids = words(value(status, "Uid:").unwrap_or_default()).filter_map(number);
+    let mut next = || ids.next().unwrap_or(0);
+    Owners { real: next(), effective: next(), saved: next() }
+}
+
+/// The inode of the socket in a line of `/proc/net/tcp`, `tcp6` or `unix`, if it listens.
+pub fn listener(line: &[u8]) -> Option<i64> {
+    match words(line).nth(3)? {
+        b"0A" => number(words(line).nth(9)?),
+        b"00010000" => number(words(line).nth(6)?),
+        _ => None,
+    }
+}
+
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
 /// The rest of the line that starts with `key`, in `status` or `limits`.

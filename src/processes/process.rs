@@ -2,6 +2,7 @@
 
 use std::iter::successors;
 
+use super::names::first_word;
 use super::{Group, Identity, Kind, Session};
 use crate::set::Key;
 use crate::sys::{Pid, SignalSet};
@@ -24,11 +25,35 @@ pub enum Stream {
     /// Negative for a named pipe, whose inode is from another series.
     Pipe(i64),
     Socket(i64),
+    /// A checksum of its path.
+    File(u64),
     Terminal,
+    /// `/dev/null`, for one.
     Other,
     /// Not read, or another user's.
     #[default]
     Unknown,
+}
+
+impl Stream {
+    pub fn is_named_pipe(self) -> bool {
+        matches!(self, Self::Pipe(..0))
+    }
+}
+
+/// The user IDs that decide who may signal whom.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Owners {
+    pub real: u32,
+    pub effective: u32,
+    pub saved: u32,
+}
+
+impl Owners {
+    /// Whether `sender` needs no privilege to signal their process.
+    pub fn admit(self, sender: Self) -> bool {
+        [sender.real, sender.effective].iter().any(|id| [self.real, self.saved].contains(id))
+    }
 }
 
 impl Key for Stream {
@@ -50,21 +75,41 @@ pub struct Process {
     pub comm: [u8; 16],
     pub is_shell: bool,
     pub has_terminal: bool,
-    /// These cover signals 1 to 31 only. gVisor shows none, and `sigwait` hides what it blocks.
+    pub threads: u32,
+    /// It is more than a fork of its parent.
+    pub has_execd: bool,
+    /// The page faults of the children that it has reaped.
+    pub reaped_faults: u64,
+    /// `sigwait` hides what it blocks.
     pub blocked: SignalSet,
     pub ignored: SignalSet,
     pub caught: SignalSet,
-    /// An interactive shell on a terminal.
-    pub is_interactive: bool,
     /// A signal to its group could reach a process that it is not meant for.
     pub shares_group: bool,
+
+    // Of a large table, not every process has the rest filled in.
+    pub pending: SignalSet,
+    pub owners: Owners,
+    /// jobinit may not signal it.
+    pub is_forbidden: bool,
+    /// It is PID 1 of a namespace inside ours, so a signal reaches it only if it has a handler.
+    pub is_inner_init: bool,
+    /// A checksum of its program's path.
+    pub program: u64,
+    pub is_python: bool,
+    /// An interactive shell on a terminal.
+    pub is_interactive: bool,
     pub stdin: Stream,
     pub stdout: Stream,
     pub stderr: Stream,
     /// Whether stdin has a writer, on any descriptor. Known only for the job's own unnamed pipes.
     pub input_is_open: Option<bool>,
-    /// Its stdin is the very file that its parent has open. A script's `&` would open `/dev/null`.
-    pub is_foreground: bool,
+    /// A named pipe that it has opened by itself.
+    pub fifo: Stream,
+    /// It is a shell that has a pipe on a descriptor of its own, as while it reads a `$(...)`.
+    pub reads_pipe_of_its_own: bool,
+    /// Known only for one that is run as a step.
+    pub listens: bool,
 }
 
 impl Process {
@@ -81,9 +126,29 @@ impl Process {
         self.parent == 0
     }
 
-    /// By the first word of its name, since npm adds its arguments.
     pub fn is(&self, kind: Kind) -> bool {
-        self.name().split(|&byte| byte == b' ').next().and_then(Kind::of) == Some(kind)
+        Kind::of(first_word(self.name())) == Some(kind)
+    }
+
+    /// Whether `parent` runs it as a command line would, and not as a worker or a plug-in.
+    pub fn is_run_as_step_of(&self, parent: &Self) -> bool {
+        let is_fed = matches!(self.stdin, Stream::Pipe(_) | Stream::Socket(_))
+            && self.stdin != parent.stdin
+            && self.input_is_open != Some(false);
+        !parent.is_shell
+            && self.group == parent.group
+            && self.has_execd
+            && self.program != parent.program
+            && self.stderr == parent.stderr
+            && self.stderr != Stream::Unknown
+            && !is_fed
+    }
+
+    /// For one that is not inspected, because it follows many of its kind.
+    pub(super) fn take_after(&mut self, sibling: &Self) {
+        self.is_shell = sibling.is_shell;
+        self.is_python = sibling.is_python;
+        self.is_forbidden = sibling.is_forbidden;
     }
 
     pub fn is_busy(&self) -> bool {

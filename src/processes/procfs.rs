@@ -8,9 +8,9 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{Mode, fstat};
 use nix::unistd::{Whence, lseek, read};
 
-use super::{CROWD, Process, State, Stream, is_shell, parse};
+use super::{CROWD, Owners, Process, State, Stream, parse};
 use crate::sys::{Pid, files, process::own_pid};
-use crate::text::{Text, file_name, number};
+use crate::text::{Text, checksum, number};
 
 const READ_ONLY: OFlag = OFlag::O_RDONLY.union(OFlag::O_CLOEXEC);
 /// Where the processes begin in a listing of `/proc`, after its other files.
@@ -94,23 +94,36 @@ impl Proc {
         self.read(pid, "cgroup", &mut [0; CGROUP_FILE_SIZE]).ok().map(<[u8]>::to_vec)
     }
 
-    /// A script that was run by its `#!` line has its own name, not its shell's. The command line is
-    /// the last resort, since reading it waits for a process whose memory hangs.
-    pub fn runs_shell(&self, pid: Pid) -> bool {
-        let (path, buffer) = (Text::<32>::of(format_args!("{pid}/exe\0")), &mut [0; 256]);
-        let program = match files::read_link(self.0.as_fd(), path.as_c_str(), buffer) {
-            Ok(program) if !program.ends_with(b"/busybox") => program,
-            _ => self.read(pid, "cmdline", buffer).unwrap_or_default(),
-        };
-        is_shell(file_name(program.split(|&byte| byte == 0).next().unwrap_or_default()))
+    pub fn owners(&self, pid: Pid) -> Owners {
+        parse::owners(self.read(pid, "status", &mut [0; 1024]).unwrap_or_default())
+    }
+
+    /// The path of its program. The command line is the last resort, since reading it waits for a
+    /// process whose memory hangs.
+    pub fn program<'a>(&self, it: &Process, buffer: &'a mut [u8]) -> &'a [u8] {
+        let path = Text::<32>::of(format_args!("{}/exe\0", it.pid));
+        let link = files::read_link(self.0.as_fd(), path.as_c_str(), buffer).unwrap_or_default();
+        // A package upgrade replaces the file under a running program.
+        let link = link.strip_suffix(b" (deleted)").unwrap_or(link);
+        let length = link.len();
+        if !link.is_empty() && !link.ends_with(b"/busybox") {
+            return buffer.get(..length).unwrap_or_default();
+        }
+        if it.is_shell {
+            return b"sh";
+        }
+        let line = self.read(it.pid, "cmdline", buffer).unwrap_or_default();
+        line.split(|&byte| byte == 0).next().unwrap_or_default()
     }
 
     pub fn stream(&self, pid: Pid, descriptor: RawFd) -> Stream {
         let path = descriptor_path(pid, descriptor);
-        match files::read_link(self.0.as_fd(), path.as_c_str(), &mut [0; 32]) {
+        match files::read_link(self.0.as_fd(), path.as_c_str(), &mut [0; 256]) {
             Ok(link) => parse::stream(link).unwrap_or_else(|| {
                 let inode = files::fifo_inode(self.0.as_fd(), path.as_c_str());
-                inode.map_or(Stream::Other, |inode| Stream::Pipe(inode as i64 | i64::MIN))
+                inode.map_or(Stream::File(checksum(link)), |inode| {
+                    Stream::Pipe(inode as i64 | i64::MIN)
+                })
             }),
             Err(Errno::ENOENT | Errno::ESRCH) => Stream::Other,
             Err(_) => Stream::Unknown,

@@ -4,20 +4,19 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 
-use super::{Platform, Proc, Process, Scope, State, Stream, Table};
-use crate::set::Set;
-use crate::sys::process::{own_pid, shares_stdin};
-use crate::sys::{Signal, heap, now};
+use super::inspect::Inspector;
+use super::{Platform, Proc, Scope, State, Table, sockets};
+use crate::sys::{Pid, heap, now};
 
 /// With more processes than this, the time it takes to read them begins to matter.
 pub const CROWD: usize = 256;
-/// Of a run of siblings with one name, only so many have their descriptors read. Each one that is
-/// read costs kernel memory, which counts against the container's limit.
+/// After so many siblings with one name and the same streams, the rest of their run is taken to be
+/// like them. Each one that is read costs kernel memory, which counts against the container's limit.
 const MOST_ALIKE: usize = 16;
 /// So many running processes can keep jobinit from ever finishing a scan under a CPU limit.
 const BUSY: usize = 16;
 /// A bound on the heap that a table and the work on it take.
-const HEAP_PER_PROCESS: usize = 1024;
+const HEAP_PER_PROCESS: usize = 1536;
 
 pub struct Scan {
     pub scope: Scope,
@@ -25,64 +24,79 @@ pub struct Scan {
     pub hurry_at: Duration,
     /// Whether everyone is to get STOP as soon as `BUSY` processes are seen running.
     pub may_freeze: bool,
+    /// Whether the pending signals of every process are needed.
+    pub needs_pending: bool,
 }
 
 impl Scan {
-    pub(crate) fn run(&self, proc: &Proc, freeze: &mut dyn FnMut()) -> Result<Table, Errno> {
-        let make_room = |count: usize| {
-            heap::has_room((count + 64) * HEAP_PER_PROCESS).then_some(()).ok_or(Errno::ENOMEM)
-        };
+    /// As `init` sees them.
+    pub(crate) fn run(
+        &self,
+        proc: &Proc,
+        init: Pid,
+        freeze: &mut dyn FnMut(),
+    ) -> Result<Table, Errno> {
         make_room(0)?;
-        let (mut init, mut running) = (proc.process(own_pid())?.ok_or(Errno::ESRCH)?, 0);
-        let platform = Platform::of(&init);
+        let mut init = proc.process(init)?.ok_or(Errno::ESRCH)?;
+        let may_freeze = self.may_freeze && Platform::of(&init).tolerates_freezing;
+        let mut running = 0;
         let processes = proc.list(&mut |pid| {
-            let process = proc.process(pid)?;
-            let is_running = process.is_some_and(|it| it.state == State::Running);
-            running += usize::from(is_running);
-            if is_running && running == BUSY && self.may_freeze && platform.tolerates_freezing {
-                freeze();
+            let process = if pid == init.pid { Some(init) } else { proc.process(pid)? };
+            if process.is_some_and(|it| it.state == State::Running) {
+                running += 1;
+                if running == BUSY && may_freeze {
+                    freeze();
+                }
             }
             Ok(process)
         })?;
         make_room(processes.len())?;
         [init.stdin, init.stdout, init.stderr] = [0, 1, 2].map(|at| proc.stream(init.pid, at));
+        init.owners = proc.owners(init.pid);
         let mut table = Table { init, processes };
         self.scope.narrow(proc, &mut table);
+        self.inspect(proc, &mut table);
+        find_listeners(proc, &mut table);
+        Ok(table)
+    }
 
-        let (mut runtimes_pipes, mut alike, mut previous) = (Set::default(), 0, init);
-        runtimes_pipes.insert(init.stdin);
+    fn inspect(&self, proc: &Proc, table: &mut Table) {
+        let mut inspector = Inspector::new(proc, table.init);
+        let (mut previous, mut alike) = (table.init, 0);
         for (count, it) in table.processes.iter_mut().enumerate() {
-            let is_alike = (it.parent, it.comm) == (previous.parent, previous.comm);
-            alike = if is_alike { alike + 1 } else { 0 };
+            let is_namesake = it.parent == previous.parent && it.comm == previous.comm;
+            if !is_namesake {
+                alike = 0;
+            }
             if alike < MOST_ALIKE && (count < CROWD || now() < self.hurry_at) {
-                inspect(proc, it, &mut runtimes_pipes, platform);
-            } else if is_alike {
-                it.is_shell = previous.is_shell;
+                inspector.inspect(it);
+                let has_same_outputs = it.stdout == previous.stdout && it.stderr == previous.stderr;
+                alike = if is_namesake && has_same_outputs { alike + 1 } else { 1 };
+            } else {
+                if self.needs_pending {
+                    inspector.read_status(it);
+                }
+                if is_namesake {
+                    it.take_after(&previous);
+                }
             }
             previous = *it;
         }
-        Ok(table)
     }
 }
 
-/// Adds what `stat` does not show.
-fn inspect(proc: &Proc, it: &mut Process, runtimes_pipes: &mut Set<Stream>, platform: Platform) {
-    [it.stdin, it.stdout, it.stderr] = [0, 1, 2].map(|at| proc.stream(it.pid, at));
-    if it.is_exec() {
-        runtimes_pipes.insert(it.stdin);
+fn make_room(processes: usize) -> Result<(), Errno> {
+    if heap::has_room((processes + 64) * HEAP_PER_PROCESS) { Ok(()) } else { Err(Errno::ENOMEM) }
+}
+
+/// The kernel's lists of sockets are slow to read, so this asks only where the answer counts.
+fn find_listeners(proc: &Proc, table: &mut Table) {
+    for place in 0..table.processes.len() {
+        let parent = table.place_of_parent(place).and_then(|at| table.processes.get(at)).copied();
+        if let (Some(it), Some(parent)) = (table.processes.get_mut(place), parent)
+            && it.is_run_as_step_of(&parent)
+        {
+            it.listens = sockets::listens(proc, it.pid);
+        }
     }
-    if matches!(it.stdin, Stream::Pipe(0..)) && !runtimes_pipes.contains(it.stdin) {
-        it.input_is_open = proc.input_is_open(it.pid);
-    }
-    it.is_shell = it.is_shell || proc.runs_shell(it.pid);
-    it.is_foreground = it.caught.contains(Signal::TERM) && shares_stdin(it.pid, it.parent);
-    // An interactive shell leads a group, and shields itself from the terminal's signals. Where that
-    // does not show, its spare copy of the terminal does: descriptor 255 in bash, 10 in the others.
-    let shields = |signal| it.ignored.contains(signal) || it.caught.contains(signal);
-    let has_terminal = it.has_terminal || it.stdin == Stream::Terminal;
-    it.is_interactive = match platform.shows_signals {
-        _ if !it.is_shell || it.pid != it.group.0 => false,
-        false => [255, 10].into_iter().any(|spare| proc.is_copy_of_stderr(it.pid, spare)),
-        true => has_terminal && shields(Signal::QUIT) && shields(Signal::TTOU),
-    };
 }

@@ -36,11 +36,12 @@ impl Scope {
 
     /// Drops the processes that are outside, and jobinit.
     pub(super) fn narrow(self, proc: &Proc, table: &mut Table) {
+        let init = table.init.pid;
         let family = if self == Self::Namespace { Set::default() } else { descendants(table) };
         let mut shared = Set::default();
         table.processes.retain(|&Process { pid, group, .. }| {
             let is_inside = match self {
-                _ if pid == own_pid() => false,
+                _ if pid == init => false,
                 Self::Namespace => true,
                 Self::Cgroup(cgroup) => family.contains(pid) || proc.is_in_cgroup(pid, cgroup),
                 Self::Descendants => family.contains(pid),
@@ -62,7 +63,7 @@ fn descendants(table: &Table) -> Set<Pid> {
     for place in table.parents_first() {
         if let (Some(pid), Some(parent)) =
             (pid_at(place), table.place_of_parent(place).and_then(pid_at))
-            && (parent == own_pid() || family.contains(parent))
+            && (parent == table.init.pid || family.contains(parent))
         {
             family.insert(pid);
         }

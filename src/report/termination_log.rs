@@ -14,7 +14,7 @@ use nix::unistd::{ftruncate, write};
 use crate::logging::event;
 use crate::settings::{self, Settings};
 use crate::sys::{read_clock, strerror};
-use crate::text::{Text, joined};
+use crate::text::{Text, checksum, joined};
 
 const LARGEST: usize = 1024;
 const PREFIX: &str = "jobinit: ";
@@ -84,9 +84,4 @@ impl TerminationLog {
         self.written = Some(checksum(text));
         if length > text.len() { ftruncate(&file, text.len() as libc::off_t) } else { Ok(()) }
     }
-}
-
-/// Enough to notice a change. It guards against no forgery.
-fn checksum(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(1, |sum, &byte| sum.wrapping_mul(0x1_0000_01b3).wrapping_add(byte.into()))
 }

@@ -9,7 +9,9 @@ mod values;
 use std::ffi::{CStr, CString};
 use std::time::Duration;
 
-use crate::sys::Signal;
+use crate::processes::{Names, Scope};
+use crate::stop::{NEVER, Rules};
+use crate::sys::{Pid, Signal};
 use crate::text::Escaped;
 use command_line::{CommandLine, Values};
 pub use names::{Name, Placement, Plain};
@@ -52,6 +54,9 @@ pub struct Settings {
     pub pre_stop: Option<CString>,
     pub wait_for_all: bool,
     pub parents_first: bool,
+    /// Lists of names, each followed by a comma.
+    wrappers: Vec<u8>,
+    interrupts: Vec<u8>,
     /// In a Kubernetes pod with no `--stop-signal`, the image's `STOPSIGNAL` begins a stop too.
     pub takes_image_stop_signal: bool,
     remapped: Vec<u8>,
@@ -116,6 +121,26 @@ impl Settings {
             }
             _ => Some(signal),
         })
+    }
+
+    /// For a command with this PID.
+    pub fn rules(&self, command: Pid, scope: Scope) -> Rules {
+        let is_alone = scope == Scope::Descendants && self.single_child;
+        Rules {
+            command,
+            scope: if is_alone { Scope::Command(command) } else { scope },
+            single_child: self.single_child,
+            parents_first: self.parents_first,
+            wait_for_all: self.wait_for_all,
+            grace: self.grace.unwrap_or(NEVER),
+            linger: self.linger,
+            stop_delay: self.stop_delay,
+            has_hold_path: self.hold_while.is_some(),
+            has_hook: self.pre_stop.is_some(),
+            rewritten_term: self.forwarded(Signal::TERM),
+            wrappers: Names(self.wrappers.clone().leak()),
+            interrupts: Names(self.interrupts.clone().leak()),
+        }
     }
 
     pub fn exit_status(&self, code: i32) -> i32 {

@@ -64,6 +64,19 @@ fn string(value: &[u8]) -> Parsed<CString> {
     CString::new(value).ok().filter(|_| !value.is_empty()).ok_or("a value that is not empty")
 }
 
+fn add_name(names: &mut Vec<u8>, name: &[u8]) -> Parsed<()> {
+    if name.is_empty()
+        || name.starts_with(b"-")
+        || name.starts_with(b"/")
+        || name.starts_with(b"./")
+    {
+        return Err("a process name as ps shows it, with no folder");
+    }
+    names.extend(name);
+    names.push(b',');
+    Ok(())
+}
+
 pub const SINGLE_CHILD: Flag = Flag {
     short: Some('c'),
     long: "single-child",
@@ -163,6 +176,22 @@ pub const ALL: &[Flag] = &[
         variable: "JOBINIT_PARENTS_FIRST",
         help: "Let a parent in the command's family stop its own children",
         apply: |settings, value| switch(value).map(|on| settings.parents_first = on),
+    },
+    Flag {
+        short: None,
+        long: "wrapper",
+        takes: Takes::List("NAME"),
+        variable: "JOBINIT_WRAPPER",
+        help: "Signal this program's children in its place, and it once they have ended; repeatable",
+        apply: |settings, value| add_name(&mut settings.wrappers, value),
+    },
+    Flag {
+        short: None,
+        long: "interrupt",
+        takes: Takes::List("NAME"),
+        variable: "JOBINIT_INTERRUPT",
+        help: "Send this program INT in place of TERM, unless it ignores INT; repeatable",
+        apply: |settings, value| add_name(&mut settings.interrupts, value),
     },
     Flag {
         short: None,

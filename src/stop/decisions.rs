@@ -1,5 +1,6 @@
 //! The pass that gives every process a role and a verdict. It changes nothing.
 
+use super::ledger::Effect;
 use super::relays::{self, Relays};
 use super::roles::Role;
 use super::tree::{Column, Disposition, Node};
@@ -9,6 +10,9 @@ use crate::processes::Stream;
 use crate::set::Set;
 use crate::sys::Pid;
 
+/// So many parents in a line are signalled one after the other. A longer chain would take too long.
+const MOST_IN_TURN: u8 = 8;
+
 #[derive(Clone, Copy, Default)]
 pub struct Decision {
     pub role: Role,
@@ -17,10 +21,11 @@ pub struct Decision {
     pub is_reached: bool,
     /// It is where the stop signal goes: in the command's group, or in the command's place.
     pub is_addressee: bool,
-    /// It has its signal or is due for it, and is trusted to stop its own children.
-    pub manages: bool,
-    /// The nearest ancestor that manages.
+    /// The ancestor that it waits for: a program that is trusted to stop its own children, or a shell
+    /// whose trap may need it.
     pub manager: Option<Pid>,
+    /// How many of its ancestors jobinit signals before it, one after the other.
+    pub turn: u8,
 }
 
 pub struct Decisions {
@@ -71,8 +76,8 @@ pub fn decide(facts: &Facts) -> Decisions {
 fn who_is_left(facts: &Facts, relays: &Relays) -> Left {
     let mut left = Left::Nobody;
     for it in facts.tree.nodes().filter(|&it| relays.of(it).is_none()) {
-        let lineage = facts.ledger.entry(it).lineage;
-        if !lineage.is_daemon && !lineage.is_leftover {
+        let entry = facts.ledger.entry(it);
+        if !entry.lineage.is_daemon && !entry.cannot_react(it) {
             return Left::Job;
         }
         left = Left::DaemonsOrLeftovers;
@@ -82,38 +87,52 @@ fn who_is_left(facts: &Facts, relays: &Relays) -> Left {
 
 impl Judge<'_> {
     fn decide(&self, it: Node) -> Decision {
-        let manager = self.manager(it);
         let is_addressee = self.is_addressee(it);
+        let is_reached = is_addressee || self.is_reached_otherwise(it);
+        let manager = self.manager(it, is_reached);
         let mut decision = Decision {
-            role: self.role(it, manager.is_some()),
-            is_reached: is_addressee || manager.is_some() || self.is_reached_otherwise(it),
+            role: self.role(it, manager),
+            is_reached: is_reached || manager.is_some(),
             is_addressee,
-            manager,
-            ..Decision::default()
+            manager: manager.map(|manager| manager.pid),
+            turn: self.turn(it, manager),
+            verdict: Verdict::default(),
         };
         decision.verdict = self.verdict(it, &decision);
-        decision.manages = self.manages(it, decision.verdict);
         decision
     }
 
-    fn manager(&self, it: Node) -> Option<Pid> {
+    fn manager<'a>(&'a self, it: Node<'a>, is_reached: bool) -> Option<Node<'a>> {
+        let (facts, entry) = (self.facts, self.facts.ledger.entry(it));
         // An interactive shell ignores whatever is passed on to it.
-        if self.facts.ledger.entry(it).lineage.is_interactive {
-            return None;
-        }
-        let parent = it.parent()?;
-        let above = self.decisions.of(parent);
-        if above.manages { Some(parent.pid) } else { above.manager }
+        let parent = it.parent().filter(|_| !entry.lineage.is_interactive)?;
+        let (above, parents_entry) = (self.decisions.of(parent), facts.ledger.entry(parent));
+        let effect = match (parents_entry.signalled, above.verdict) {
+            (Some(signalled), _) => signalled.effect,
+            (None, Verdict::Signal(signal)) => Effect::of(parent, signal, false),
+            (None, _) => return facts.tree.get(above.manager?),
+        };
+        let goes_first = if parent.is_shell {
+            let has_trap = |signal| parent.disposition(signal) == Disposition::Caught;
+            let waits_already = entry.last.manager == Some(parent.pid);
+            // A child in another group, while the command lives, waits as a helper does.
+            let may_wait = !is_reached || self.is_in_background(it, parent);
+            !parents_entry.lineage.is_interactive
+                && (waits_already || (effect.signal.is_some_and(has_trap) && may_wait))
+        } else {
+            effect.may_be_handled && above.role != Role::Wrapper
+        };
+        let is_trusted = facts.has_all_roles(parent) && above.turn < MOST_IN_TURN;
+        if goes_first && is_trusted { Some(parent) } else { None }
     }
 
-    fn manages(&self, it: Node, verdict: Verdict) -> bool {
-        if let Some(signalled) = self.facts.ledger.entry(it).signalled {
-            return signalled.manages;
-        }
-        let Verdict::Signal(signal) = verdict else { return false };
-        it.disposition(signal) != Disposition::Ignored
-            && !it.is_shell
-            && self.facts.has_all_roles(it)
+    fn turn(&self, it: Node, manager: Option<Node>) -> u8 {
+        let before = self.facts.ledger.entry(it).last.turn;
+        let Some(manager) = manager else {
+            return before.max(it.parent().map_or(0, |parent| self.decisions.of(parent).turn));
+        };
+        let is_by_jobinit = !self.facts.ledger.entry(manager).had_signal_from_parent();
+        before.max(self.decisions.of(manager).turn + u8::from(is_by_jobinit))
     }
 
     fn is_addressee(&self, it: Node) -> bool {

@@ -6,12 +6,12 @@ use super::NEVER;
 use super::roles::Role;
 use super::tree::Node;
 use super::view::View;
-use crate::processes::Stream;
+use crate::processes::{FIRST_OWN_DESCRIPTOR, Stream};
 use crate::set::Set;
 use crate::sys::Pid;
 
-/// The rest of jobinit's descriptors are for scanning and waiting.
-const MOST_KEPT: usize = 128;
+/// Under the usual limit of 1,024 descriptors, this leaves enough for scanning and waiting.
+const MOST_KEPT: usize = 900;
 /// A manager that outlives its signal by this long closes its child's input on purpose.
 const MANAGER_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -67,9 +67,14 @@ impl KeptEnds {
         for output in execs.flatten().chain([view.tree.init.stdout, view.tree.init.stderr]) {
             runtimes.insert(output);
         }
-        for it in view.nodes().filter(|&it| is_next(view, it)) {
-            self.keep_input(view, it);
-            self.keep_captured_output(view, it, &runtimes);
+        for it in view.nodes() {
+            if is_next(view, it) {
+                self.keep_input(view, it);
+                self.keep_named_pipes(it, &runtimes);
+            }
+            if is_next(view, it) || is_about_to_lose_parent(view, it) {
+                self.keep_captured_output(view, it, &runtimes);
+            }
         }
         self.review(view);
     }
@@ -92,6 +97,18 @@ impl KeptEnds {
         } else if !view.is_due(it) && !is_fed {
             let until = view.timeline.now().saturating_add(MANAGER_PATIENCE);
             self.keep(input(Side::Write { until }));
+        }
+    }
+
+    /// The other end of one may be on any descriptor of any process.
+    fn keep_named_pipes(&mut self, it: Node, runtimes: &Set<Stream>) {
+        for (descriptor, stream) in
+            [(1, it.stdout), (2, it.stderr), (FIRST_OWN_DESCRIPTOR, it.fifo)]
+        {
+            if stream.is_named_pipe() && !runtimes.contains(stream) {
+                let side = Side::Read { reader: None, may_drain: false };
+                self.keep(KeptEnd { stream, source: (it.pid, descriptor), side });
+            }
         }
     }
 
@@ -118,7 +135,8 @@ impl KeptEnds {
 
     fn review(&mut self, view: &View) {
         let awaits_signal = |&it: &Node| {
-            view.is_due(it) || (view.role(it) == Role::Managed && !view.entry(it).has_had_signal())
+            let is_managed = matches!(view.role(it), Role::Managed | Role::Step | Role::Helper);
+            view.is_due(it) || (is_managed && !view.entry(it).has_had_signal())
         };
         let awaited: Set<Stream> = view.nodes().filter(awaits_signal).map(|it| it.stdin).collect();
         self.0.retain_mut(|end| match &mut end.side {
@@ -134,6 +152,10 @@ impl KeptEnds {
 
 /// Whether it, or the program that manages it, is about to get its signal.
 fn is_next(view: &View, it: Node) -> bool {
-    let manager = view.decision(it).manager.and_then(|pid| view.tree.get(pid));
-    view.is_due(it) || manager.is_some_and(|manager| view.is_due(manager))
+    view.is_due(it) || view.manager(it).is_some_and(|manager| view.is_due(manager))
+}
+
+fn is_about_to_lose_parent(view: &View, it: Node) -> bool {
+    let has_signal = |parent| view.is_due(parent) || view.entry(parent).had_signal_from_parent();
+    view.role(it) != Role::CleanUp && it.parent().is_some_and(has_signal)
 }

@@ -4,9 +4,9 @@
 use std::time::Duration;
 
 use super::decisions::{Decision, Decisions};
-use super::origins::{Origins, Sessions};
+use super::origins::{Lineage, Origins, Sessions};
 use super::tree::{Column, Disposition, Node, Tree};
-use crate::processes::{Group, Identity, Session};
+use crate::processes::{Group, Identity, Session, State};
 use crate::sys::{Signal, Target};
 
 #[derive(Default)]
@@ -28,48 +28,73 @@ pub struct Entry {
     /// What was decided at the last scan.
     pub last: Decision,
     pub signalled: Option<Signalled>,
-    pub aftermath: Aftermath,
-}
-
-/// What a process is by its descent. This outlasts the end of its parent.
-#[derive(Clone, Copy, Default)]
-pub struct Lineage {
-    /// It is the command, or descends from it.
-    pub is_family: bool,
-    /// A process started it after that process had had its signal.
-    pub is_clean_up: bool,
-    /// It is an orphan in a session that is not the job's, or descends from one.
-    pub is_daemon: bool,
-    /// It was an orphan that ignored TERM when the stop began, or descends from one.
-    pub is_leftover: bool,
-    /// It has been seen as an interactive shell, which does not show while it runs a trap.
-    pub is_interactive: bool,
+    /// A signal has reached it, and it could start a clean-up.
+    pub may_clean_up: bool,
+    has_slept: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Signalled {
     pub at: Duration,
-    /// It is trusted to stop its own children.
-    pub manages: bool,
+    pub effect: Effect,
+    pub is_from_parent: bool,
+    /// It was watched, and gave its children no signal.
+    pub passed_nothing_on: bool,
     /// It is an interactive shell that has also had HUP.
     pub is_hung_up: bool,
 }
 
-/// What a new child can be, of a process that has had a signal.
+/// What a signal could do to a process, as that was at the time.
 #[derive(Clone, Copy, Default)]
-pub struct Aftermath {
-    pub may_clean_up: bool,
+pub struct Effect {
+    /// `None` if `--rewrite` dropped it, or if it was sent with no scan.
+    pub signal: Option<Signal>,
+    pub may_be_handled: bool,
+    may_start_clean_up: bool,
     /// It has no handler, but may have forked after its last scan. That child is no clean-up.
     pub may_fork_unseen: bool,
+    /// It was forked, and its handler may be just its parent's.
+    may_be_inherited: bool,
 }
 
-/// Something that was done to a process.
+/// Something that was done to a process, or seen of it.
 #[derive(Clone, Copy)]
 pub enum Act {
-    /// Its turn came, even if `--rewrite` dropped the signal.
-    TurnTaken,
-    Sent(Aftermath),
+    Signalled(Effect),
+    Repeated(Effect),
+    PassedNothingOn,
     HungUp,
+}
+
+impl Effect {
+    /// `is_loose` says that it may be forking, and could not be frozen.
+    pub fn of(it: Node, signal: Signal, is_loose: bool) -> Self {
+        // Shells block the signal around a fork, and `posix_spawn` blocks all of them.
+        let is_forking =
+            it.blocked.contains(signal) && (it.is_shell || it.blocked.contains(Signal::SEGV));
+        let has_no_handler = it.disposition(signal) == Disposition::Default;
+        let is_deaf = it.is_inner_init && !it.may_handle(signal);
+        Self {
+            signal: Some(signal),
+            may_be_handled: it.may_handle(signal),
+            may_start_clean_up: !it.is_shell || it.may_trap(signal),
+            may_fork_unseen: has_no_handler && (is_forking || is_loose || is_deaf),
+            may_be_inherited: it.disposition(signal) == Disposition::Caught
+                && !it.has_execd
+                && !it.has_children()
+                && it.parent().is_some_and(|parent| parent.caught == it.caught),
+        }
+    }
+}
+
+impl Signalled {
+    fn new(at: Duration, effect: Effect) -> Self {
+        Self { at, effect, is_from_parent: false, passed_nothing_on: false, is_hung_up: false }
+    }
+
+    pub fn is_pending_in(&self, it: Node) -> bool {
+        self.effect.signal.is_some_and(|signal| it.pending.contains(signal))
+    }
 }
 
 impl Entry {
@@ -77,9 +102,39 @@ impl Entry {
         self.signalled.is_some()
     }
 
+    pub fn had_signal_from_parent(&self) -> bool {
+        self.signalled.is_some_and(|it| it.is_from_parent)
+    }
+
+    pub fn may_fork_unseen(&self) -> bool {
+        self.signalled.is_some_and(|it| it.effect.may_fork_unseen)
+    }
+
     /// Whether the stop had come to it by the last scan.
     pub fn is_reached(&self) -> bool {
         self.last.is_reached || self.has_had_signal()
+    }
+
+    /// Whether it is of no use to wait for it.
+    pub fn cannot_react(&self, it: Node) -> bool {
+        let is_deaf = |signalled: Signalled| it.is_inner_init && !signalled.effect.may_be_handled;
+        let cleans_up = self.lineage.is_clean_up && !self.lineage.is_late_daemon;
+        let is_forbidden = it.is_forbidden && !cleans_up && !self.has_had_signal();
+        !it.is_command()
+            && (self.lineage.is_leftover || is_forbidden || self.signalled.is_some_and(is_deaf))
+    }
+
+    fn note_signal(&mut self, signalled: Signalled) {
+        self.may_clean_up |= signalled.effect.may_start_clean_up;
+        self.signalled = Some(signalled);
+    }
+
+    /// A child that is signalled between `fork` and `exec` runs its parent's handler, and goes on.
+    fn has_lost_signal(&self, it: Node) -> bool {
+        let Some(Signalled { effect, .. }) = self.signalled else { return false };
+        let has_dropped_trap =
+            it.is_shell && !effect.signal.is_some_and(|signal| it.may_trap(signal));
+        effect.may_be_inherited && !self.has_slept && (it.has_execd || has_dropped_trap)
     }
 }
 
@@ -93,81 +148,70 @@ impl Ledger {
         self.entries.values()
     }
 
-    /// Makes an entry for each newcomer, and drops those of processes that have ended.
-    pub fn admit(&mut self, tree: &Tree, now: Duration) {
+    /// Makes an entry for each newcomer, and drops those of processes that have ended. `passed_on`
+    /// gives the signal that a process is seen to have had from its parent.
+    pub fn admit(
+        &mut self,
+        tree: &Tree,
+        passed_on: &dyn Fn(Node) -> Option<Signal>,
+        now: Duration,
+    ) {
         let known = std::mem::replace(&mut self.entries, Column::new(tree));
         let known = known.values();
         let mut origins = Origins::new(tree, known, &mut self.sessions, self.unseen.is_some());
+        let stop_begins = !self.has_scanned && !self.has_signalled_unseen;
         for it in tree.nodes() {
-            let before = find(known, it.identity());
-            let mut entry = before.unwrap_or_default();
+            let before = place_of(known, it.identity()).and_then(|place| known.get(place));
+            let mut entry = before.copied().unwrap_or_default();
             entry.identity = it.identity();
             entry.group = it.group;
             entry.session = it.session;
-            if !entry.has_had_signal() && self.unseen.is_some_and(|target| reaches(target, it)) {
-                let manages = entry.last.manages;
-                entry.signalled = Some(Signalled { at: now, manages, is_hung_up: false });
-                entry.aftermath.may_clean_up = true;
+            if entry.has_lost_signal(it) {
+                entry.signalled = None;
+                entry.may_clean_up = false;
             }
-
+            if !entry.has_had_signal() {
+                entry.has_slept |= it.state == State::Sleeping;
+                if self.unseen.is_some_and(|target| reaches(target, it)) {
+                    let effect = Effect { may_start_clean_up: true, ..Effect::default() };
+                    entry.note_signal(Signalled::new(now, effect));
+                } else if let Some(signal) = passed_on(it) {
+                    let signalled = Signalled::new(now, Effect::of(it, signal, false));
+                    entry.note_signal(Signalled { is_from_parent: true, ..signalled });
+                }
+            }
             let parent = it.parent().map(|parent| self.entries.of(parent));
-            let inherited = parent.map(|parent| parent.lineage).unwrap_or_default();
-            let is_newcomer = before.is_none() && self.has_scanned && !entry.has_had_signal();
-            let stop_begins = !self.has_scanned && !self.has_signalled_unseen;
-            let ignores_term = it.disposition(Signal::TERM) == Disposition::Ignored;
-            let old = entry.lineage;
-            let is_clean_up = old.is_clean_up || (is_newcomer && origins.is_clean_up(it, parent));
-            let is_daemon = match parent {
-                None if is_clean_up => false,
-                _ if before.is_some_and(|it| it.is_reached()) => old.is_daemon,
-                None => it.is_orphan() && !origins.is_jobs(it.session),
-                Some(_) => inherited.is_daemon,
+            entry.lineage = match before {
+                Some(before) => origins.of_known(it, before, parent),
+                None if self.has_scanned && !entry.has_had_signal() => {
+                    origins.of_newcomer(it, parent)
+                }
+                None => origins.of_first_seen(it, parent, stop_begins),
             };
-            entry.lineage = Lineage {
-                is_family: old.is_family || inherited.is_family || it.is_command(),
-                is_clean_up,
-                is_daemon,
-                is_leftover: old.is_leftover
-                    || inherited.is_leftover
-                    || (stop_begins && it.is_orphan() && ignores_term),
-                is_interactive: old.is_interactive || it.is_interactive,
-            };
-            if is_clean_up {
-                origins.note_clean_up(it.session);
-            }
             self.entries.set(it, entry);
         }
         self.has_scanned = true;
         self.unseen = None;
     }
 
-    pub fn record(
-        &mut self,
-        tree: &Tree,
-        decisions: &Decisions,
-        acts: &[(Node, Act)],
-        now: Duration,
-    ) {
+    pub fn record_decisions(&mut self, tree: &Tree, decisions: &Decisions) {
         for it in tree.nodes() {
             self.entries.set(it, Entry { last: decisions.of(it), ..self.entry(it) });
         }
-        for &(it, act) in acts {
-            let mut entry = self.entry(it);
-            match act {
-                Act::TurnTaken => {
-                    let manages = entry.last.manages;
-                    entry.signalled = Some(Signalled { at: now, manages, is_hung_up: false });
-                }
-                Act::Sent(aftermath) => {
-                    entry.aftermath.may_clean_up |= aftermath.may_clean_up;
-                    entry.aftermath.may_fork_unseen = aftermath.may_fork_unseen;
-                }
-                Act::HungUp => {
-                    entry.signalled =
-                        entry.signalled.map(|it| Signalled { is_hung_up: true, ..it });
-                }
+    }
+
+    pub fn record_acts(&mut self, acts: &[(Identity, Act)], now: Duration) {
+        let entries = self.entries.values_mut();
+        for &(identity, act) in acts {
+            let place = place_of(entries, identity);
+            let Some(entry) = place.and_then(|place| entries.get_mut(place)) else { continue };
+            match (act, &mut entry.signalled) {
+                (Act::Signalled(effect), _) => entry.note_signal(Signalled::new(now, effect)),
+                (Act::Repeated(effect), _) => entry.may_clean_up |= effect.may_start_clean_up,
+                (Act::PassedNothingOn, Some(signalled)) => signalled.passed_nothing_on = true,
+                (Act::HungUp, Some(signalled)) => signalled.is_hung_up = true,
+                (Act::PassedNothingOn | Act::HungUp, None) => {}
             }
-            self.entries.set(it, entry);
         }
     }
 
@@ -178,9 +222,9 @@ impl Ledger {
     }
 }
 
-fn find(entries: &[Entry], identity: Identity) -> Option<Entry> {
+fn place_of(entries: &[Entry], identity: Identity) -> Option<usize> {
     let place = entries.binary_search_by_key(&identity.pid, |it| it.identity.pid).ok()?;
-    entries.get(place).copied().filter(|it| it.identity == identity)
+    (entries.get(place)?.identity == identity).then_some(place)
 }
 
 /// With no scan, a signal goes to the command, its group or everyone.

@@ -12,10 +12,12 @@ mod pipes;
 mod relays;
 mod roles;
 mod round;
+mod standstill;
 mod timeline;
 mod tree;
 mod verdicts;
 mod view;
+mod waits;
 mod without_proc;
 
 use std::time::Duration;
@@ -26,11 +28,13 @@ use address::address;
 use decisions::decide;
 use kept_ends::KeptEnds;
 pub use kept_ends::{KeptEnd, Side};
-use ledger::{Act, Ledger};
+use ledger::Ledger;
 use pace::{Activity, Pace};
 use pipes::Pipes;
+pub use relays::Relay;
 pub use roles::Role;
 use round::{Repeat, Round};
+use standstill::Standstill;
 pub use timeline::{Deadline, Event, NEVER, Phase, Request, Rules, Timeline};
 use tree::{Disposition, Tree};
 pub use verdicts::{Verdict, Why};
@@ -48,6 +52,7 @@ pub struct Stop {
     timeline: Timeline,
     ledger: Ledger,
     round: Round,
+    standstill: Standstill,
     pace: Pace,
     kept_ends: KeptEnds,
     covered: Covered,
@@ -73,6 +78,14 @@ pub struct Orders {
     pub awaited: Vec<Pid>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Standing {
+    pub role: Role,
+    pub verdict: Verdict,
+    /// When it had its signal, from jobinit or its parent.
+    pub signalled_at: Option<Duration>,
+}
+
 impl Stop {
     pub fn new(rules: Rules) -> Self {
         Self { timeline: Timeline::new(rules), ..Self::default() }
@@ -93,13 +106,14 @@ impl Stop {
         let turn = Turn {
             began: now,
             command_lived: timeline.command_lives(),
-            is_past_deadline: now >= timeline.deadline().at && !self.round.owes_signals(),
+            is_past_deadline: now >= timeline.deadline().at && self.is_between_rounds(),
         };
         let scan = Scan {
             scope,
             // A signal without regard to pipes is better than none before the KILL.
             hurry_at: timeline.patience(now, NEVER, 4),
             may_freeze: self.round.lets_scan_freeze(timeline.phase()) && scope == Scope::Namespace,
+            needs_pending: self.round.is_watching(),
         };
         (turn, scan)
     }
@@ -109,10 +123,14 @@ impl Stop {
         let (now, command) = (self.timeline.now(), self.timeline.rules().command);
         let is_reused = !turn.command_lived && table.get(command).is_some();
         let tree = &Tree::new(table, if is_reused { None } else { Some(command) });
-        self.ledger.admit(tree, now);
+        let stop_signal = self.timeline.forwarded().map_or(Signal::TERM, |it| it.signal);
+        self.ledger.admit(tree, &|it| self.round.passed_on(it, stop_signal), now);
+        if self.is_between_rounds() {
+            self.standstill.observe(tree, &self.ledger, &self.timeline);
+        }
         let pipes = &Pipes::new(tree);
-        let (ledger, timeline) = (&self.ledger, &self.timeline);
-        let decisions = &decide(&Facts { tree, ledger, pipes, timeline });
+        let (ledger, standstill, timeline) = (&self.ledger, &self.standstill, &self.timeline);
+        let decisions = &decide(&Facts { tree, ledger, pipes, standstill, timeline });
 
         let view = View { tree, ledger, pipes, timeline, decisions };
         self.kept_ends.update(&view);
@@ -132,29 +150,27 @@ impl Stop {
             self.timeline.take_repeat();
         }
 
-        self.ledger.record(tree, decisions, &plan.acts, now);
-        let single_child = self.timeline.rules().single_child;
-        for (it, _) in plan.acts.iter().filter(|(_, act)| matches!(act, Act::TurnTaken)) {
-            self.covered.note(command == if single_child { it.pid } else { it.group.0 });
-        }
+        self.ledger.record_decisions(tree, decisions);
+        self.record(&plan);
         self.pace.note_processes(table.processes.len());
-        self.pace.note_signals(&plan.signals, now);
         Orders { signals: plan.signals, new_roles, awaited: awaited(tree, &self.ledger) }
     }
 
     /// In place of `step`, when the scan has failed.
     pub fn step_without_proc(&mut self, turn: Turn, known: KnownWithoutProc) -> Orders {
         self.kill_if_late(turn);
-        let mut signals;
+        let mut plan = Plan::default();
         if self.timeline.phase() == Phase::Killing {
-            signals = self.kill(known.command.map(|it| (it, Signal::KILL)).into_iter().collect());
+            plan.signals =
+                self.kill(known.command.map(|it| (it, Signal::KILL)).into_iter().collect());
         } else {
             self.kept_ends.drop_write_ends();
-            signals = self.round.end();
-            signals.extend(self.covered.next(known, &mut self.timeline, &mut self.ledger));
+            self.round.abandon(&mut plan);
+            self.record(&plan);
+            plan.signals.extend(self.covered.next(known, &mut self.timeline, &mut self.ledger));
         }
-        self.pace.note_signals(&signals, self.timeline.now());
-        Orders { signals, ..Orders::default() }
+        self.pace.note_signals(&plan.signals, self.timeline.now());
+        Orders { signals: plan.signals, ..Orders::default() }
     }
 
     /// Plans the next scan.
@@ -198,8 +214,22 @@ impl Stop {
         self.round.activity().is_none()
     }
 
-    pub fn has_signalled(&self, pid: Pid) -> bool {
-        self.ledger.entries().iter().any(|it| it.identity.pid == pid && it.has_had_signal())
+    /// What was made of a process at the last scan that worked.
+    pub fn standing(&self, pid: Pid) -> Option<Standing> {
+        let entries = self.ledger.entries();
+        let entry = entries.get(entries.binary_search_by_key(&pid, |it| it.identity.pid).ok()?)?;
+        Some(Standing {
+            role: entry.last.role,
+            verdict: entry.last.verdict,
+            signalled_at: entry.signalled.map(|it| it.at),
+        })
+    }
+
+    fn record(&mut self, plan: &Plan) {
+        let now = self.timeline.now();
+        self.ledger.record_acts(&plan.acts, now);
+        self.covered.note(self.ledger.entries(), self.timeline.rules());
+        self.pace.note_signals(&plan.signals, now);
     }
 
     fn kill_if_late(&mut self, turn: Turn) {
@@ -245,11 +275,13 @@ fn new_roles(view: &View) -> Vec<(Pid, Role)> {
     view.nodes().filter(is_new).map(|it| (it.pid, view.role(it))).collect()
 }
 
-/// Whether all that is left are leftovers, and the relays that they hold open.
+/// Whether all that is left cannot react, or is a relay that such a process holds open. With an empty
+/// tree, what is left is hidden.
 fn has_only_leftovers(view: &View) -> bool {
-    let is_leftover = |it: tree::Node| view.entry(it).lineage.is_leftover;
-    view.any(&is_leftover)
-        && !view.any(&|it| !is_leftover(it) && !view.decision(it).is_relay_at_work())
+    let cannot_react = |it: tree::Node| view.entry(it).cannot_react(it);
+    let is_worth_waiting =
+        |it: tree::Node| !cannot_react(it) && !view.decision(it).is_relay_at_work();
+    !view.any(&|_| true) || (view.any(&cannot_react) && !view.any(&is_worth_waiting))
 }
 
 fn count_survivors(tree: &Tree) -> usize {

@@ -7,7 +7,7 @@ use super::view::{Plan, View};
 use crate::processes::State;
 use crate::sys::{Signal, Target};
 
-pub fn nudge<'t>(view: &View<'_, 't>, everyone_was_frozen: bool, plan: &mut Plan<'t>) {
+pub fn nudge(view: &View, everyone_was_frozen: bool, plan: &mut Plan) {
     for it in view.nodes() {
         // su and sudo suspend themselves when a child stops, maybe after it was continued.
         let is_touched = view.decision(it).is_reached || everyone_was_frozen;
@@ -16,7 +16,7 @@ pub fn nudge<'t>(view: &View<'_, 't>, everyone_was_frozen: bool, plan: &mut Plan
         }
         if needs_hang_up(view, it) {
             plan.signals.push((Target::Process(it.pid), Signal::HUP));
-            plan.acts.push((it, Act::HungUp));
+            plan.record(it, Act::HungUp);
         }
     }
 }

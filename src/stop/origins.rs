@@ -1,9 +1,29 @@
-//! Whether a newcomer is clean-up. The ledger asks this once of each process.
+//! What each process is by its descent. Clean-up is recognised here alone.
 
 use super::ledger::Entry;
-use super::tree::{Node, Tree};
+use super::tree::{Disposition, Node, Tree};
 use crate::processes::{Group, Session};
 use crate::set::Set;
+use crate::sys::Signal;
+
+/// This outlasts the end of a process's parent.
+#[derive(Clone, Copy, Default)]
+pub struct Lineage {
+    /// It is the command, or descends from it.
+    pub is_family: bool,
+    /// It was started after the stop had come to its parent.
+    pub is_latecomer: bool,
+    /// It was started by a process that had had its signal, or descends from such a child.
+    pub is_clean_up: bool,
+    /// It is an orphan in a session that is not the job's, or descends from one.
+    pub is_daemon: bool,
+    /// It is a daemon that a clean-up, or an exec that no scan saw, has left behind.
+    pub is_late_daemon: bool,
+    /// It was an orphan that ignored TERM when the stop began, or descends from one.
+    pub is_leftover: bool,
+    /// It has been seen as an interactive shell, which does not show while it runs a trap.
+    pub is_interactive: bool,
+}
 
 /// The part of the ledger that outlasts the processes themselves.
 #[derive(Default)]
@@ -12,6 +32,8 @@ pub struct Sessions {
     of_job: Set<Session>,
     /// Those that have had a clean-up, or a signalled process that could start one.
     of_clean_up: Set<Session>,
+    /// Those in which a process has had its signal.
+    signalled: Set<Session>,
 }
 
 pub struct Origins<'a> {
@@ -36,12 +58,15 @@ impl<'a> Origins<'a> {
         let (mut forking_groups, mut clean_up_groups) = (Set::default(), Set::default());
         for it in known {
             known_sessions.insert(it.session);
-            if it.aftermath.may_fork_unseen {
+            if it.has_had_signal() {
+                sessions.signalled.insert(it.session);
+            }
+            if it.may_fork_unseen() {
                 forking_sessions.insert(it.session);
                 forking_groups.insert(it.group);
             }
         }
-        for it in known.iter().filter(|it| it.aftermath.may_clean_up) {
+        for it in known.iter().filter(|it| it.may_clean_up) {
             sessions.of_clean_up.insert(it.session);
             if !forking_groups.contains(it.group) {
                 clean_up_groups.insert(it.group);
@@ -63,20 +88,59 @@ impl<'a> Origins<'a> {
         Self { sessions, known_sessions, forking_sessions, clean_up_groups }
     }
 
-    pub fn is_jobs(&self, session: Session) -> bool {
-        self.sessions.of_job.contains(session)
+    /// For a process of the first scan, or one that was signalled before any scan showed it.
+    pub fn of_first_seen(&self, it: Node, parent: Option<Entry>, stop_begins: bool) -> Lineage {
+        let ignores_term = it.disposition(Signal::TERM) == Disposition::Ignored;
+        let is_leftover = stop_begins && it.is_orphan() && ignores_term;
+        self.trace(it, Lineage { is_leftover, ..Lineage::default() }, parent)
     }
 
-    pub fn note_clean_up(&mut self, session: Session) {
-        self.sessions.of_clean_up.insert(session);
+    pub fn of_newcomer(&mut self, it: Node, parent: Option<Entry>) -> Lineage {
+        let is_clean_up = self.is_clean_up(it, parent);
+        if is_clean_up {
+            self.sessions.of_clean_up.insert(it.session);
+        }
+        let is_latecomer = parent.is_some_and(|parent| parent.is_reached());
+        self.trace(it, Lineage { is_clean_up, is_latecomer, ..Lineage::default() }, parent)
+    }
+
+    pub fn of_known(&mut self, it: Node, before: &Entry, parent: Option<Entry>) -> Lineage {
+        let old = before.lineage;
+        let mut lineage = self.trace(it, old, parent);
+        if old.is_clean_up {
+            self.sessions.of_clean_up.insert(it.session);
+        } else if before.is_reached() {
+            // It does not become a daemon because the stop has ended its parent.
+            lineage.is_daemon = old.is_daemon;
+        }
+        lineage
+    }
+
+    /// Adds what follows from its place in this scan.
+    fn trace(&self, it: Node, own: Lineage, parent: Option<Entry>) -> Lineage {
+        let above = parent.map(|parent| parent.lineage).unwrap_or_default();
+        let is_apart = it.is_orphan() && !self.sessions.of_job.contains(it.session);
+        let is_left_behind = match parent {
+            Some(parent) => above.is_late_daemon && !parent.has_had_signal(),
+            None => is_apart && !self.sessions.signalled.contains(it.session),
+        };
+        let is_late_daemon = own.is_late_daemon || (own.is_clean_up && is_left_behind);
+        Lineage {
+            is_family: own.is_family || above.is_family || it.is_command(),
+            is_daemon: is_late_daemon || above.is_daemon || (is_apart && !own.is_clean_up),
+            is_late_daemon,
+            is_leftover: own.is_leftover || above.is_leftover,
+            is_interactive: own.is_interactive || it.is_interactive,
+            ..own
+        }
     }
 
     /// A process is frozen until all its children are known, and only then gets its signal. So a new
     /// child of it came after the signal.
-    pub fn is_clean_up(&self, it: Node, parent: Option<Entry>) -> bool {
+    fn is_clean_up(&self, it: Node, parent: Option<Entry>) -> bool {
         if let Some(parent) = parent {
             return parent.lineage.is_clean_up
-                || (parent.has_had_signal() && !parent.aftermath.may_fork_unseen);
+                || (parent.has_had_signal() && !parent.may_fork_unseen());
         }
         if !it.is_orphan() {
             return false;

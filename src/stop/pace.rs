@@ -38,8 +38,10 @@ pub enum Activity {
     Waiting { ends_are_events: bool },
     /// Waiting for shells to come to rest.
     Settling { since: Duration },
-    /// Processes are frozen.
+    /// Waiting for processes to stop.
     Hurrying,
+    /// Waiting for parents to react.
+    Watching { since: Duration },
 }
 
 impl Pace {
@@ -86,6 +88,7 @@ impl Pace {
             }
             Activity::Settling { since } => cost.max(now.saturating_sub(since) / 16),
             Activity::Hurrying => SCAN_COST + cost / 16,
+            Activity::Watching { since } => SCAN_COST + now.saturating_sub(since) / 8,
         };
         // A scan that would run past the alarm starts at the alarm.
         self.planned = if now + pause + cost >= alarm { alarm } else { now + pause };

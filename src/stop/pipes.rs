@@ -14,6 +14,7 @@ impl Pipes {
         let mut pipes = Self { written: Set::default(), read: Set::default() };
         for it in tree.nodes() {
             pipes.read.insert(it.stdin);
+            pipes.read.insert(it.fifo);
             for output in [it.stdout, it.stderr] {
                 if output != it.stdin {
                     pipes.written.insert(output);

@@ -20,17 +20,22 @@ pub type Relays = Column<Option<Relay>>;
 pub fn find(facts: &Facts) -> Relays {
     // A log is a pipe that carries somebody's stderr, or a relay's copy of one.
     let mut logs: Set<Stream> = facts.tree.nodes().map(|it| it.stderr).collect();
+    // What the filters of a job that has ended are still writing to.
+    let mut draining = Set::default();
     loop {
         let (mut relays, mut found_log) = (Relays::new(facts.tree), false);
         for it in facts.tree.nodes() {
             let relay = match facts.settled_role(it) {
                 Some(Role::Relay(relay)) => Some(relay),
                 Some(_) => None,
-                None => recognise(facts, it, &logs, &relays),
+                None => recognise(facts, it, &logs, &draining, &relays),
             };
             relays.set(it, relay);
             if relay.is_some() && logs.contains(it.stdin) {
                 found_log |= logs.insert(it.stdout);
+            }
+            if relay == Some(Relay::OutlivesWriters) {
+                found_log |= draining.insert(it.stdout);
             }
         }
         // The reader of a new log may have been passed already.
@@ -40,7 +45,13 @@ pub fn find(facts: &Facts) -> Relays {
     }
 }
 
-fn recognise(facts: &Facts, it: Node, logs: &Set<Stream>, relays: &Relays) -> Option<Relay> {
+fn recognise(
+    facts: &Facts,
+    it: Node,
+    logs: &Set<Stream>,
+    draining: &Set<Stream>,
+    relays: &Relays,
+) -> Option<Relay> {
     if it.is_command() || it.is_exec() {
         return None;
     }
@@ -58,8 +69,9 @@ fn recognise(facts: &Facts, it: Node, logs: &Set<Stream>, relays: &Relays) -> Op
             return Some(Relay::WorksForOne);
         }
     }
+    let writers_have_ended = it.input_is_open == Some(false) || draining.contains(it.stdin);
     // After a stop signal this would be `echo yes | terraform`, which must not wait.
-    if it.input_is_open == Some(false) && it.is_orphan() && !facts.timeline.has_had_stop_signal() {
+    if writers_have_ended && it.is_orphan() && !facts.timeline.has_had_stop_signal() {
         return Some(Relay::OutlivesWriters);
     }
     None

@@ -6,13 +6,18 @@ use super::Facts;
 use super::decisions::Judge;
 use super::relays::Relay;
 use super::tree::Node;
-use crate::processes::Kind;
+use crate::processes::{Kind, Stream};
+
+/// A shell with more children than this has workers, not helpers.
+const MOST_HELPERS: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Role {
     CleanUp,
     Relay(Relay),
     Wrapper,
+    Helper,
+    Step,
     Managed,
     Daemon,
     #[default]
@@ -30,9 +35,11 @@ impl Facts<'_> {
     pub fn settled_role(&self, it: Node) -> Option<Role> {
         let entry = self.ledger.entry(it);
         match entry.last.role {
+            _ if entry.lineage.is_late_daemon => Some(Role::Daemon),
             _ if entry.lineage.is_clean_up => Some(Role::CleanUp),
-            Role::Daemon | Role::Job if !entry.has_had_signal() => None,
-            role => Some(role),
+            role if entry.has_had_signal() => Some(role),
+            role @ (Role::Relay(_) | Role::Wrapper) => Some(role),
+            _ => None,
         }
     }
 
@@ -40,26 +47,52 @@ impl Facts<'_> {
     pub fn has_all_roles(&self, it: Node) -> bool {
         !self.ledger.entry(it).lineage.is_family || self.timeline.rules().parents_first
     }
+
+    pub fn is_named_wrapper(&self, it: Node) -> bool {
+        self.timeline.rules().wrappers.contains(it.name())
+    }
 }
 
 impl Judge<'_> {
     /// The first role that fits.
-    pub fn role(&self, it: Node, has_manager: bool) -> Role {
-        let facts = self.facts;
+    pub fn role(&self, it: Node, manager: Option<Node>) -> Role {
+        let (facts, entry) = (self.facts, self.facts.ledger.entry(it));
         if let Some(role) = facts.settled_role(it) {
-            role
-        } else if let Some(relay) = self.relays.of(it) {
-            Role::Relay(relay)
-        } else if facts.has_all_roles(it) && it.is(Kind::Wrapper) && it.has_children() {
-            Role::Wrapper
-        } else if has_manager {
-            Role::Managed
-        } else if facts.ledger.entry(it).lineage.is_daemon && !self.decisions.cuts(it.stdin) {
-            Role::Daemon
-        } else {
-            Role::Job
+            return role;
+        }
+        if let Some(relay) = self.relays.of(it) {
+            return Role::Relay(relay);
+        }
+        let is_known_wrapper = facts.has_all_roles(it) && it.is(Kind::Wrapper) && !it.is_shell;
+        if (is_known_wrapper || facts.is_named_wrapper(it)) && it.has_children() {
+            return Role::Wrapper;
+        }
+        match (manager, entry.last.role) {
+            (Some(shell), _) if shell.is_shell => Role::Helper,
+            (Some(manager), _) if is_step(it, manager) => Role::Step,
+            (Some(_), _) => Role::Managed,
+            // What it waited for is over.
+            (None, role @ (Role::Helper | Role::Step | Role::Managed)) => role,
+            _ if entry.lineage.is_daemon && !self.decisions.cuts(it.stdin) => Role::Daemon,
+            _ => Role::Job,
         }
     }
+
+    /// Whether a shell has left it behind to run something else, outside any pipeline.
+    pub fn is_in_background(&self, it: Node, shell: Node) -> bool {
+        let is_own_pipe = |stream, shells| matches!(stream, Stream::Pipe(_)) && stream != shells;
+        let is_in_pipeline = is_own_pipe(it.stdin, shell.stdin)
+            || (is_own_pipe(it.stdout, shell.stdout) && it.stdout != shell.stderr);
+        let is_clean_up = |child: Node| self.facts.ledger.entry(child).lineage.is_clean_up;
+        let is_command = |&child: &Node| self.relays.of(child).is_none() && !is_clean_up(child);
+        let commands = || shell.children().filter(is_command).take(MOST_HELPERS + 2);
+        let is_younger = |other: Node| (other.started, other.pid) > (it.started, it.pid);
+        !is_in_pipeline && commands().count() <= MOST_HELPERS + 1 && commands().any(is_younger)
+    }
+}
+
+fn is_step(it: Node, manager: Node) -> bool {
+    it.parent == manager.pid && it.is_run_as_step_of(&manager) && !it.listens
 }
 
 /// The role and why.
@@ -74,6 +107,8 @@ impl fmt::Display for Role {
                 "relay: it reads a pipe whose writers have ended"
             }
             Self::Wrapper => "wrapper: it would spoil the signal, so its children get it",
+            Self::Helper => "helper: it runs beside a shell whose trap may need it",
+            Self::Step => "step: it is a command that its parent runs",
             Self::Managed => "managed: it is under a program that goes first, and may need it",
             Self::Daemon => "daemon: it has its own session, and a clean-up may need it",
             Self::Job => "job: it has no reason to wait",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::processes::{CROWD, Scope};
+use crate::processes::{CROWD, Names, Scope};
 use crate::sys::{Pid, Signal};
 
 /// No limit, or a time that never comes.
@@ -19,6 +19,8 @@ const MARGIN_PER_PROCESS: Duration = Duration::from_micros(100);
 /// How long before the deadline these come, unless half of the phase's time is less.
 const LAST_CALL: Duration = Duration::from_secs(10);
 const DAEMONS_CALL: Duration = Duration::from_secs(2);
+/// With no deadline, this keeps jobinit's own waits inside Kubernetes' default grace period.
+const LAST_RESORT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
@@ -35,6 +37,8 @@ pub struct Rules {
     pub has_hook: bool,
     /// TERM after rewriting, for the command's group when no stop signal went to the command.
     pub rewritten_term: Option<Signal>,
+    pub wrappers: Names,
+    pub interrupts: Names,
 }
 
 /// A stop signal, after rewriting.
@@ -246,10 +250,18 @@ impl Timeline {
         Deadline { at: by_grace.min(by_linger), allowed, from_grace }
     }
 
-    /// Ends the hold, and the wait of the managed. While the command lives, it also extends the
+    /// Ends the hold. While the command lives, it also extends the
     /// stop to all that do not descend from it.
     pub fn last_call(&self) -> Duration {
         self.before_deadline(LAST_CALL)
+    }
+
+    /// When children stop waiting for their parents, with or without a deadline.
+    pub fn last_resort(&self) -> Duration {
+        match self.last_call() {
+            NEVER => self.phase_began.saturating_add(LAST_RESORT),
+            at => at,
+        }
     }
 
     /// When daemons stop waiting for the job.

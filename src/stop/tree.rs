@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::ops::Deref;
 
-use crate::processes::{Platform, Process, Session, Table};
+use crate::processes::{Platform, Process, Session, State, Table};
 use crate::sys::{Pid, Signal};
 
 pub struct Tree<'a> {
@@ -82,6 +82,11 @@ impl<'a> Node<'a> {
         self.tree.node(self.links().parent)
     }
 
+    /// The nearest first.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        successors(self.parent(), |it| it.parent())
+    }
+
     /// The youngest first.
     pub fn children(self) -> impl Iterator<Item = Self> {
         let youngest = self.tree.node(self.links().youngest_child);
@@ -128,6 +133,24 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Whether it has a handler, or blocks the signal in order to wait for it.
+    pub fn evidently_handles(self, signal: Signal) -> bool {
+        match self.disposition(signal) {
+            Disposition::Caught => true,
+            Disposition::Default => self.blocked.contains(signal),
+            Disposition::Ignored | Disposition::Unknown => false,
+        }
+    }
+
+    /// A process in `sigwait` shows what it blocks only while it is stopped.
+    pub fn may_handle(self, signal: Signal) -> bool {
+        match self.disposition(signal) {
+            Disposition::Caught | Disposition::Unknown => true,
+            Disposition::Default => self.blocked.contains(signal) || self.state != State::Suspended,
+            Disposition::Ignored => false,
+        }
+    }
+
     /// Whether it is a shell that has a trap for `signal`, or may have one.
     pub fn may_trap(self, signal: Signal) -> bool {
         self.is_shell
@@ -165,5 +188,9 @@ impl<T: Copy + Default> Column<T> {
     /// In the order of the processes' PIDs.
     pub fn values(&self) -> &[T] {
         &self.0
+    }
+
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.0
     }
 }

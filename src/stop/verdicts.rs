@@ -5,15 +5,19 @@ use std::time::Duration;
 use super::NEVER;
 use super::decisions::{Decision, Judge, Left};
 use super::roles::Role;
+use super::standstill::Held;
 use super::timeline::Request;
 use super::tree::{Disposition, Node};
-use crate::processes::{Kind, Stream};
 use crate::sys::Signal;
 
 /// How long a relay gets to finish once nothing writes to it.
 const RELAY_PATIENCE: Duration = Duration::from_secs(1);
-/// Time for a forwarder to pass its signal on.
-const FORWARDING: Duration = Duration::from_millis(250);
+/// How long `timeout` and its kind get to end by themselves, once their children have.
+const WRAPPER_PATIENCE: Duration = Duration::from_secs(1);
+/// How long a daemon that a clean-up has started outlives the job. It may be clean-up itself.
+const LATE_DAEMON_PATIENCE: Duration = Duration::from_millis(1500);
+/// How often jobinit tries a process that it may not signal. `runc init` is root for a moment.
+const RETRY: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Verdict {
@@ -34,10 +38,12 @@ pub enum Verdict {
 pub enum Why {
     CommandGoesFirst,
     RelayIsFed,
-    RelayFinishes,
     ChildrenGoFirst,
+    ShellMayNeedIt,
     ParentGoesFirst,
     JobMayNeedIt,
+    MayEndByItself,
+    NotPermitted,
 }
 
 impl Verdict {
@@ -59,83 +65,65 @@ impl Verdict {
 
 impl Judge<'_> {
     pub fn verdict(&self, it: Node, decision: &Decision) -> Verdict {
-        let timeline = self.facts.timeline;
+        let (timeline, entry) = (self.facts.timeline, self.facts.ledger.entry(it));
         let wait = |why, until| match timeline.now() < until {
             true => Verdict::Wait { why, until },
             false => self.due(it, decision),
         };
-        if self.facts.ledger.entry(it).has_had_signal() {
+        let linger =
+            |patience| wait(Why::MayEndByItself, self.ends_by_itself(it, decision, patience));
+        if entry.has_had_signal() || decision.role == Role::CleanUp {
             return self.spared(it, decision);
         }
-        match decision.role {
-            Role::CleanUp => self.spared(it, decision),
-            _ if !decision.is_reached => wait(Why::CommandGoesFirst, NEVER),
-            Role::Relay(_) => match self.relay_ends(it) {
-                NEVER => wait(Why::RelayIsFed, NEVER),
-                at => wait(Why::RelayFinishes, at),
+        if !decision.is_reached {
+            return wait(Why::CommandGoesFirst, NEVER);
+        }
+        let manager = decision.manager.and_then(|pid| self.facts.tree.get(pid));
+        match (decision.role, manager) {
+            (Role::Relay(_), _) => match self.verdict_of_parent_relay(it) {
+                Some(Verdict::Wait { why, until }) => wait(why, until),
+                Some(_) => self.due(it, decision),
+                None if self.is_fed(it) => wait(Why::RelayIsFed, self.relay_is_let_go(it)),
+                None => linger(RELAY_PATIENCE),
             },
-            Role::Wrapper => wait(Why::ChildrenGoFirst, NEVER),
-            Role::Managed if decision.manager.is_some() => {
-                wait(Why::ParentGoesFirst, timeline.last_call().min(self.trap_is_blocked(it)))
+            (Role::Wrapper, _) if self.has_own_children(it) => wait(Why::ChildrenGoFirst, NEVER),
+            (Role::Wrapper, None) if !self.facts.is_named_wrapper(it) => linger(WRAPPER_PATIENCE),
+            (Role::Helper, Some(_)) => wait(
+                Why::ShellMayNeedIt,
+                timeline.last_resort().min(self.standstill(Held::Children)),
+            ),
+            (Role::Step | Role::Managed, Some(parent)) => {
+                let gives_up_at = self.parent_has_failed_it(it, decision.role, parent);
+                wait(Why::ParentGoesFirst, timeline.last_resort().min(gives_up_at))
             }
-            Role::Daemon if self.left == Left::Job => {
-                wait(Why::JobMayNeedIt, timeline.daemons_call())
+            (Role::Daemon, _) if self.left == Left::Job => {
+                wait(Why::JobMayNeedIt, timeline.daemons_call().min(self.standstill(Held::Daemons)))
             }
-            Role::Managed | Role::Daemon | Role::Job => self.due(it, decision),
-        }
-    }
-
-    /// When a relay has had its time to finish. `NEVER` while something may write to it.
-    fn relay_ends(&self, it: Node) -> Duration {
-        let timeline = self.facts.timeline;
-        let above = it.parent().map(|parent| self.decisions.of(parent));
-        if let Some(relay) = above.filter(|parent| parent.role.is_relay()) {
-            return match relay.verdict {
-                Verdict::Wait { until, .. } => until,
-                _ => timeline.now(),
-            };
-        }
-        // The writer may be another user's, or have parked the pipe for a redirection.
-        let may_be_fed = it.input_is_open == Some(true) || it.stdin == Stream::Unknown;
-        if self.facts.pipes.feeds(it) || (may_be_fed && self.left != Left::Nobody) {
-            return NEVER;
-        }
-        let last = self.facts.ledger.entry(it).last;
-        match last.verdict {
-            Verdict::Wait { why: Why::RelayFinishes, until } => until,
-            verdict if verdict.is_due() && last.role.is_relay() => timeline.now(),
-            _ => timeline.patience(timeline.now(), RELAY_PATIENCE, 2),
-        }
-    }
-
-    /// A shell puts its trap off until its foreground child ends, and a forwarder waits for that
-    /// shell. Gives the time from which that is taken to be so.
-    fn trap_is_blocked(&self, it: Node) -> Duration {
-        let is_wrapper = |parent: &Node| self.decisions.of(*parent).role == Role::Wrapper;
-        let mut child = it;
-        while let Some(wrapper) = child.parent().filter(|it| is_wrapper(it) && it.is_foreground) {
-            child = wrapper;
-        }
-        let shell = child.parent().filter(|shell| shell.may_trap(Signal::TERM));
-        let forwarder = shell.and_then(Node::parent).filter(|it| it.is(Kind::Forwarder));
-        // Had the shell passed the signal on, it would be dead unless it has a handler.
-        let had_no_signal = it.disposition(Signal::TERM) != Disposition::Caught || it.is_foreground;
-        match forwarder.and_then(|it| self.facts.ledger.entry(it).signalled) {
-            Some(signalled) if had_no_signal => signalled.at.saturating_add(FORWARDING),
-            _ => NEVER,
+            (Role::Daemon, _) if entry.lineage.is_late_daemon => linger(LATE_DAEMON_PATIENCE),
+            _ => self.due(it, decision),
         }
     }
 
     fn due(&self, it: Node, decision: &Decision) -> Verdict {
-        let request = self.facts.timeline.forwarded();
+        let timeline = self.facts.timeline;
+        if it.is_forbidden && !it.is_command() {
+            return Verdict::Wait {
+                why: Why::NotPermitted,
+                until: timeline.now().saturating_add(RETRY),
+            };
+        }
+        let request = timeline.forwarded();
         self.signal_for(it, decision, request).map_or(Verdict::Drop, Verdict::Signal)
     }
 
     /// A job that merely shares the command's group, as GitLab's does, gets no further stop signal.
+    /// Nor does a child whose parent passes signals on.
     fn spared(&self, it: Node, decision: &Decision) -> Verdict {
         let timeline = self.facts.timeline;
-        let is_family = self.facts.ledger.entry(it).lineage.is_family;
-        let takes_repeats = decision.is_addressee && (is_family || timeline.rules().wait_for_all);
+        let entry = self.facts.ledger.entry(it);
+        let takes_repeats = decision.is_addressee
+            && (entry.lineage.is_family || timeline.rules().wait_for_all)
+            && !entry.had_signal_from_parent();
         let repeat = timeline.repeat().filter(|_| takes_repeats);
         let signal = repeat.and_then(|request| self.signal_for(it, decision, Some(request)));
         signal.map_or(Verdict::Spare, Verdict::Repeat)
@@ -163,6 +151,12 @@ impl Judge<'_> {
             Disposition::Ignored => false,
             Disposition::Default => !signal.is_ignored_by_default(),
         };
-        Some(if takes_it { signal } else { Signal::TERM })
+        let wants_int = self.facts.timeline.rules().interrupts.contains(it.name())
+            && it.disposition(Signal::INT) != Disposition::Ignored;
+        Some(match signal {
+            signal if takes_it && signal != Signal::TERM => signal,
+            _ if wants_int => Signal::INT,
+            _ => Signal::TERM,
+        })
     }
 }

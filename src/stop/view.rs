@@ -5,8 +5,10 @@ use super::decisions::{Decision, Decisions};
 use super::ledger::{Act, Entry, Ledger};
 use super::pipes::Pipes;
 use super::roles::Role;
+use super::standstill::Standstill;
 use super::tree::{Node, Tree};
 use super::verdicts::Verdict;
+use crate::processes::Identity;
 use crate::sys::{Signal, Target};
 
 /// What decisions are made from.
@@ -14,12 +16,13 @@ pub struct Facts<'a> {
     pub tree: &'a Tree<'a>,
     pub ledger: &'a Ledger,
     pub pipes: &'a Pipes,
+    pub standstill: &'a Standstill,
     pub timeline: &'a Timeline,
 }
 
-/// The facts with the decisions. `'t` is the tree's life, which outlasts a borrow of the ledger.
-pub struct View<'a, 't> {
-    pub tree: &'t Tree<'t>,
+/// The facts with the decisions.
+pub struct View<'a> {
+    pub tree: &'a Tree<'a>,
     pub ledger: &'a Ledger,
     pub pipes: &'a Pipes,
     pub timeline: &'a Timeline,
@@ -30,13 +33,19 @@ pub type Signals = Vec<(Target, Signal)>;
 
 /// Signals for the loop to send in this order, and what the ledger is to record of them.
 #[derive(Default)]
-pub struct Plan<'t> {
+pub struct Plan {
     pub signals: Signals,
-    pub acts: Vec<(Node<'t>, Act)>,
+    pub acts: Vec<(Identity, Act)>,
 }
 
-impl<'t> View<'_, 't> {
-    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'t>> + use<'t> {
+impl Plan {
+    pub fn record(&mut self, it: Node, act: Act) {
+        self.acts.push((it.identity(), act));
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'a>> + use<'a> {
         self.tree.nodes()
     }
 
@@ -50,6 +59,10 @@ impl<'t> View<'_, 't> {
 
     pub fn decision(&self, it: Node) -> Decision {
         self.decisions.of(it)
+    }
+
+    pub fn manager(&self, it: Node) -> Option<Node<'a>> {
+        self.tree.get(self.decision(it).manager?)
     }
 
     pub fn role(&self, it: Node) -> Role {

@@ -1,9 +1,9 @@
 //! The stop with no scan. There are only plain signals: one to the command's group, and once that is
 //! gone, one from PID 1 to everyone.
 
-use super::ledger::Ledger;
+use super::ledger::{Entry, Ledger};
 use super::view::Signals;
-use super::{Phase, Timeline};
+use super::{Phase, Rules, Timeline};
 use crate::processes::Scope;
 use crate::sys::{Signal, Target};
 
@@ -26,12 +26,15 @@ pub enum Covered {
 }
 
 impl Covered {
-    /// Takes note of a signal that was sent by a scan.
-    pub fn note(&mut self, is_commands: bool) {
-        *self = match self {
-            Self::Nobody | Self::Command if is_commands => Self::Command,
-            _ => Self::Others,
-        };
+    /// Takes note of those that have had a signal by a scan.
+    pub fn note(&mut self, entries: &[Entry], rules: &Rules) {
+        for it in entries.iter().filter(|it| it.has_had_signal()) {
+            let addressed_as = if rules.single_child { it.identity.pid } else { it.group.0 };
+            *self = match self {
+                Self::Nobody | Self::Command if addressed_as == rules.command => Self::Command,
+                _ => Self::Others,
+            };
+        }
     }
 
     pub fn next(

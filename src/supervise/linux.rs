@@ -115,7 +115,7 @@ impl Kernel for Linux<'_> {
             self.children.send(Target::Everyone, Signal::STOP);
             on_event(Event::FrozeEveryone, self.now);
         };
-        let read = |proc| scan.run(&proc, freeze).map(|table| (proc, table));
+        let read = |proc| scan.run(&proc, own_pid(), freeze).map(|table| (proc, table));
         self.last_scan = Proc::open().and_then(read);
         self.read_clock();
         // Without waiting for SIGCHLD.
@@ -213,7 +213,11 @@ impl Kernel for Linux<'_> {
         if now >= self.report.next_update || gave_up {
             // A signal to many succeeds if it reaches any, so a refusal can go unseen until this asks.
             let processes = self.last_scan.iter().flat_map(|(_, table)| &table.processes);
-            for it in processes.take(CROWD).filter(|it| gave_up || stop.has_signalled(it.pid)) {
+            for it in processes.take(CROWD).filter(|it| {
+                gave_up
+                    || it.is_forbidden
+                    || stop.standing(it.pid).is_some_and(|it| it.signalled_at.is_some())
+            }) {
                 let _ = self.children.kill(Target::Process(it.pid), None);
             }
         }

@@ -15,7 +15,6 @@ use crate::logging::{self, event};
 use crate::processes::Scope;
 use crate::report::{Report, termination_log};
 use crate::settings::{Settings, TerminationLog};
-use crate::stop::{NEVER, Rules};
 use crate::sys::process::{Status, own_pid};
 use crate::sys::{self, Signal, SignalSet, Target, signals, strerror};
 use crate::{launch, tools::probe};
@@ -49,20 +48,7 @@ fn run_by_the_rules(
     scope: Scope,
     folder: &CStr,
 ) -> Status {
-    let is_alone = scope == Scope::Descendants && settings.single_child;
-    let rules = Rules {
-        command: children.command,
-        scope: if is_alone { Scope::Command(children.command) } else { scope },
-        single_child: settings.single_child,
-        parents_first: settings.parents_first,
-        wait_for_all: settings.wait_for_all,
-        grace: settings.grace.unwrap_or(NEVER),
-        linger: settings.linger,
-        stop_delay: settings.stop_delay,
-        has_hold_path: settings.hold_while.is_some(),
-        has_hook: settings.pre_stop.is_some(),
-        rewritten_term: settings.forwarded(Signal::TERM),
-    };
+    let rules = settings.rules(children.command, scope);
     let (now, log) = (sys::now(), termination_log::TerminationLog::new(settings, folder));
     let mut linux = Linux {
         settings,

@@ -3,7 +3,8 @@
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Duration;
 
-use nix::fcntl::OFlag;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::unistd::close;
 
 use crate::processes::{Proc, Stream};
 use crate::stop::{KeptEnd, Side};
@@ -40,6 +41,7 @@ impl OpenEnd {
         // If stderr is closed, jobinit's own lines must not end up in the job's pipe.
         let file =
             file.and_then(|it| if it.as_raw_fd() > 2 { Some(it) } else { it.try_clone().ok() });
+        let file = file.filter(leaves_spare_descriptors);
         Self { kept, file, unread: 0, is_abandoned: false, next_check: Duration::ZERO }
     }
 
@@ -69,4 +71,11 @@ impl OpenEnd {
             };
         }
     }
+}
+
+/// A scan needs a few, and they are handed out from the lowest up.
+fn leaves_spare_descriptors(file: &OwnedFd) -> bool {
+    const SPARE: i32 = 8;
+    let beyond = fcntl(file, FcntlArg::F_DUPFD_CLOEXEC(file.as_raw_fd().saturating_add(SPARE)));
+    beyond.map(close).is_ok()
 }

@@ -121,13 +121,6 @@ pub fn copy_descriptor(pid: Pid, descriptor: RawFd) -> Result<OwnedFd, Errno> {
     unsafe { super::files::adopt(result) }
 }
 
-/// Whether both have the same open file as stdin. False if the kernel will not say.
-pub fn shares_stdin(first: Pid, second: Pid) -> bool {
-    const KCMP_FILE: c_int = 0;
-    // SAFETY: kcmp takes five integers.
-    unsafe { libc::syscall(libc::SYS_kcmp, first, second, KCMP_FILE, 0usize, 0usize) == 0 }
-}
-
 /// Reaps one child that has ended. Fails with ECHILD if there are no children at all.
 pub fn reap() -> Result<Option<(Pid, Status)>, Errno> {
     let mut status = 0;

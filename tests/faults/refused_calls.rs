@@ -18,7 +18,7 @@ type Calls = BTreeSet<&'static str>;
 /// An init can do nothing without these.
 const NEVER_REFUSED: [&str; 3] = ["rt_sigtimedwait", "wait4", "exit_group"];
 /// Both builds make these. If one goes missing, the job has stopped reaching it.
-const EXPECTED: &str = "chdir close close_range ftruncate getdents64 kcmp kill lseek openat \
+const EXPECTED: &str = "chdir close close_range ftruncate getdents64 kill lseek openat \
                         pidfd_open ppoll pread64 prlimit64 pwritev2 read readlinkat sendto \
                         signalfd4 statx write";
 
@@ -33,7 +33,7 @@ fn name(number: std::ffi::c_long) -> &'static str {
     }
     look_up!(SYS_brk SYS_chdir SYS_clock_gettime SYS_clone SYS_close SYS_close_range SYS_exit_group
         SYS_faccessat SYS_fcntl SYS_fstat SYS_ftruncate SYS_getdents64 SYS_ioctl SYS_kill SYS_lseek
-        SYS_getpgid SYS_kcmp SYS_pidfd_open SYS_signalfd4
+        SYS_pidfd_open SYS_signalfd4
         SYS_madvise SYS_mmap SYS_mprotect SYS_mremap SYS_munmap SYS_newfstatat SYS_openat SYS_ppoll
         SYS_pread64 SYS_prlimit64 SYS_pwritev2 SYS_read SYS_readlinkat SYS_rt_sigprocmask
         SYS_rt_sigtimedwait SYS_sendto SYS_statx SYS_wait4 SYS_waitid SYS_write);

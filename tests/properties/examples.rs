@@ -31,6 +31,7 @@ impl Case {
             has_hold_path: false,
             has_hook: false,
             rewritten_term: Some(TERM),
+            ..Rules::default()
         };
         adjust(&mut rules);
         Self { stop: Stop::new(rules), now: Duration::ZERO }

@@ -6,6 +6,7 @@ mod frozen;
 mod sending;
 mod settling;
 mod watch;
+mod watchable;
 
 use std::mem::take;
 use std::time::Duration;
@@ -13,7 +14,10 @@ use std::time::Duration;
 use super::Phase;
 use super::nudges::nudge;
 use super::pace::Activity;
+use super::tree::Node;
 use super::view::{Plan, Signals, View};
+use crate::processes::State;
+use crate::sys::{Signal, Target};
 use freezing::Freeze;
 use frozen::Frozen;
 use watch::Watch;
@@ -53,7 +57,7 @@ pub enum Repeat {
 
 impl Round {
     /// Takes the next step towards signalling those who are due.
-    pub fn next<'t>(&mut self, view: &View<'_, 't>, plan: &mut Plan<'t>) -> Repeat {
+    pub fn next(&mut self, view: &View, plan: &mut Plan) -> Repeat {
         let now = view.timeline.now();
         let (began, freezing_since, substitution_seen) = match take(&mut self.stage) {
             Stage::Idle => {
@@ -65,7 +69,7 @@ impl Round {
             Stage::Settling { began, substitution_seen } => (began, None, substitution_seen),
             Stage::Freezing { began, since } => (began, Some(since), None),
             Stage::Watching(watch) => {
-                let watch = watch.next(view, plan);
+                let watch = watch.next(view, &mut self.frozen, plan);
                 self.watch(watch, plan);
                 return Repeat::Open;
             }
@@ -87,18 +91,28 @@ impl Round {
         self.freeze_or_send(view, began, freezing_since.unwrap_or(now), plan)
     }
 
-    fn freeze_or_send<'t>(
+    fn freeze_or_send(
         &mut self,
-        view: &View<'_, 't>,
+        view: &View,
         began: Duration,
         since: Duration,
-        plan: &mut Plan<'t>,
+        plan: &mut Plan,
     ) -> Repeat {
+        self.frozen.note_who_has_stopped(view);
         let freezes = freezing::choose(view, &self.frozen);
+        // A freeze of everyone has caught it too.
+        let needs_waking = |it: Node| {
+            it.state == State::Suspended
+                && self.frozen.has_everyone()
+                && freezing::is_harmed_by_stop(view, it)
+                && !self.frozen.holds(it)
+        };
+        let sleepers = view.nodes().filter(|&it| needs_waking(it));
+        plan.signals.extend(sleepers.map(|it| (Target::Process(it.pid), Signal::CONT)));
         let is_moving = view.any(&|it| match freezes.of(it) {
             Freeze::Later | Freeze::Now => true,
             Freeze::Done => !self.frozen.is_at_rest(it),
-            Freeze::Needless | Freeze::Exempt => false,
+            Freeze::Needless | Freeze::Exempt => needs_waking(it),
         });
         if !view.timeline.is_within(since, FREEZE_PATIENCE) {
             self.frozen.give_up_order();
@@ -107,8 +121,9 @@ impl Round {
             self.stage = Stage::Freezing { began, since };
             return Repeat::Open;
         }
-        sending::send(view, &freezes, plan);
-        let watch = Watch::begin(view, &freezes, plan);
+        let exempt = view.nodes().filter(|&it| freezes.of(it) == Freeze::Exempt);
+        let exempt = exempt.map(|it| it.identity()).collect();
+        let watch = Watch::begin(view, &mut self.frozen, exempt, plan);
         self.watch(watch, plan);
         Repeat::Served
     }
@@ -118,6 +133,22 @@ impl Round {
             Some(watch) => self.stage = Stage::Watching(watch),
             None => plan.signals.extend(self.end()),
         }
+    }
+
+    /// The signal that a frozen process is seen to have had from its parent.
+    pub fn passed_on(&self, it: Node, stop_signal: Signal) -> Option<Signal> {
+        match &self.stage {
+            Stage::Watching(watch) => watch.passed_on(&self.frozen, it, stop_signal),
+            Stage::Idle | Stage::Settling { .. } | Stage::Freezing { .. } => None,
+        }
+    }
+
+    /// Ends the round when a scan has failed.
+    pub fn abandon(&mut self, plan: &mut Plan) {
+        if let Stage::Watching(watch) = take(&mut self.stage) {
+            watch.abandon(plan);
+        }
+        plan.signals.extend(self.end());
     }
 
     /// Ends the round, with nobody left frozen.
@@ -139,9 +170,8 @@ impl Round {
         self.everyone_was_frozen = true;
     }
 
-    /// Whether somebody is due, and the round has yet to get to the signal.
-    pub fn owes_signals(&self) -> bool {
-        matches!(self.stage, Stage::Settling { .. } | Stage::Freezing { .. })
+    pub fn is_watching(&self) -> bool {
+        matches!(self.stage, Stage::Watching(_))
     }
 
     /// `None` between rounds.
@@ -149,7 +179,8 @@ impl Round {
         match self.stage {
             Stage::Idle => None,
             Stage::Settling { began, .. } => Some(Activity::Settling { since: began }),
-            Stage::Freezing { .. } | Stage::Watching(_) => Some(Activity::Hurrying),
+            Stage::Freezing { .. } => Some(Activity::Hurrying),
+            Stage::Watching(ref watch) => Some(Activity::Watching { since: watch.turn_began() }),
         }
     }
 }

@@ -1,38 +1,36 @@
-//! Sends the signals, and works out what each can set off.
+//! Sends signals to those who are due.
 
-use super::freezing::{Freeze, may_start_group};
+use super::freezing::may_start_group;
+use super::frozen::Frozen;
+use crate::processes::Identity;
+use crate::set::Set;
 use crate::stop::address::{address_apart, split_groups};
-use crate::stop::ledger::{Act, Aftermath};
-use crate::stop::tree::{Column, Disposition, Node};
+use crate::stop::ledger::{Act, Effect};
+use crate::stop::tree::Node;
 use crate::stop::view::{Plan, View};
-use crate::sys::Signal;
 
-pub fn send<'t>(view: &View<'_, 't>, freezes: &Column<Freeze>, plan: &mut Plan<'t>) {
-    let signal_of = &|it: Node| view.signal(it);
+/// `exempt` are those that could not be frozen.
+pub fn send(
+    view: &View,
+    frozen: &Frozen,
+    exempt: &Set<Identity>,
+    is_chosen: &dyn Fn(Node) -> bool,
+    plan: &mut Plan,
+) {
+    let signal_of = &|it: Node| view.signal(it).filter(|_| is_chosen(it));
     let mut split = split_groups(view, signal_of);
-    for it in view.nodes() {
-        if view.is_due(it) {
-            plan.acts.push((it, Act::TurnTaken));
-        }
-        let Some(signal) = signal_of(it) else { continue };
-        let aftermath = aftermath(it, signal, freezes.of(it));
-        plan.acts.push((it, Act::Sent(aftermath)));
+    for it in view.nodes().filter(|&it| is_chosen(it)) {
+        let is_loose = exempt.contains(it.identity()) && (may_start_group(it) || it.has_children());
+        let effect = view.signal(it).map(|signal| Effect::of(it, signal, is_loose));
         // A child that it forks now gets its signal later, so the group's must not reach it.
-        if aftermath.may_fork_unseen && freezes.of(it) != Freeze::Done {
+        if effect.is_some_and(|it| it.may_fork_unseen) && !frozen.holds(it) {
             split.insert(it.group);
+        }
+        match effect {
+            _ if view.is_due(it) => plan.record(it, Act::Signalled(effect.unwrap_or_default())),
+            Some(effect) => plan.record(it, Act::Repeated(effect)),
+            None => {}
         }
     }
     plan.signals.extend(address_apart(view, signal_of, &split));
-}
-
-fn aftermath(it: Node, signal: Signal, freeze: Freeze) -> Aftermath {
-    // Shells block the signal around a fork, and `posix_spawn` blocks all of them.
-    let is_forking =
-        it.blocked.contains(signal) && (it.is_shell || it.blocked.contains(Signal::SEGV));
-    let is_loose = freeze == Freeze::Exempt && (may_start_group(it) || it.has_children());
-    let dies = it.disposition(signal) == Disposition::Default;
-    Aftermath {
-        may_clean_up: !it.is_shell || it.may_trap(signal),
-        may_fork_unseen: dies && (is_forking || is_loose),
-    }
 }

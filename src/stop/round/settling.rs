@@ -25,8 +25,7 @@ pub fn awaits_busy_shell(
 ) -> bool {
     let timeline = view.timeline;
     // Here a start is to be expected: of the command after a substitution, or of a filter.
-    let is_starting =
-        substitution_seen.is_some_and(|at| at > round_began) || !timeline.has_had_stop_signal();
+    let is_starting = substitution_seen.is_some() || !timeline.has_had_stop_signal();
     let has_time = timeline
         .is_within(substitution_seen.unwrap_or(round_began), BUSY_SHELL_PATIENCE)
         || (is_starting && timeline.is_within(round_began, SUBSTITUTION_PATIENCE));

@@ -1,80 +1,223 @@
-//! Lets shells run their traps while their children are still frozen. In
-//! `cmd & trap 'kill $!' TERM`, the two signals of `cmd` then merge.
+//! Sees whether a parent passes its signal on. It runs while its children stay frozen, so whatever it
+//! sends them stays pending, where `/proc` shows it. Then the children have their turn.
 
 use std::time::Duration;
 
-use super::freezing::Freeze;
-use crate::processes::Identity;
+use super::frozen::Frozen;
+use super::sending::send;
+use super::watchable::{can_be_watched, is_safe_to_hold};
+use crate::processes::{Identity, State};
 use crate::set::Set;
+use crate::stop::ledger::{Act, Effect};
 use crate::stop::roles::Role;
-use crate::stop::tree::{Column, Disposition, Node};
+use crate::stop::tree::{Column, Node};
 use crate::stop::view::{Plan, View};
 use crate::sys::{Signal, Target};
 
-/// How long children stay frozen while the traps above them run.
-const TRAP_PATIENCE: Duration = Duration::from_millis(300);
+/// How long a parent has to pass its signal on.
+const PATIENCE: Duration = Duration::from_millis(300);
+/// The same for one that is still running, or whose trap is running a command.
+const PATIENCE_AT_WORK: Duration = Duration::from_millis(600);
+/// All turns together.
+const LONGEST_WATCH: Duration = Duration::from_secs(1);
 
 pub struct Watch {
+    began: Duration,
+    turn: Turn,
+    have_had_turn: Set<Identity>,
+    /// Those that could not be frozen.
+    exempt: Set<Identity>,
+    has_let_foreground_go: bool,
+    /// The signals that are being held back, in case the next scan fails.
+    owed: Vec<(Identity, Effect)>,
+}
+
+#[derive(Default)]
+struct Turn {
     since: Duration,
-    shells: Set<Identity>,
-    continued: Set<Identity>,
-    /// One scan can miss a trap that is between two commands, so it takes two quiet ones.
+    parents: Set<Identity>,
+    /// One scan can miss a trap that is between two commands, so shells take two quiet ones.
     was_quiet: bool,
 }
 
 impl Watch {
-    /// `None` if no trap is to go first.
-    pub fn begin(view: &View, freezes: &Column<Freeze>, plan: &mut Plan) -> Option<Self> {
-        let (mut shells, mut continued) = (Set::default(), Set::default());
-        for it in view.nodes() {
-            let is_caught = |signal| it.disposition(signal) == Disposition::Caught;
-            let is_held = |parent: Node| {
-                freezes.of(parent) == Freeze::Done || shells.contains(parent.identity())
-            };
-            // The shell's own end must not orphan a group with stopped members.
-            let is_anchored = it.is_in_first_group_of_session()
-                || it.parent().is_some_and(|parent| parent.group == it.group && is_held(parent));
-            let keeps_children = it.has_children() && !it.has_child_in_other_group();
-            if it.is_shell
-                && view.signal(it).is_some_and(is_caught)
-                && keeps_children
-                && is_anchored
-            {
-                shells.insert(it.identity());
-                if freezes.of(it) != Freeze::Done {
-                    continued.insert(it.identity());
-                }
-            }
-        }
-        let watch = Self { since: view.timeline.now(), shells, continued, was_quiet: false };
-        if watch.continued.is_empty() { watch.continue_outermost(view, plan) } else { Some(watch) }
+    /// Sends the first signals. `None` if there is nobody to watch, and all are sent.
+    pub fn begin(
+        view: &View,
+        frozen: &mut Frozen,
+        exempt: Set<Identity>,
+        plan: &mut Plan,
+    ) -> Option<Self> {
+        let watch = Self {
+            began: view.timeline.now(),
+            turn: Turn::default(),
+            have_had_turn: Set::default(),
+            exempt,
+            has_let_foreground_go: false,
+            owed: Vec::new(),
+        };
+        watch.next_turn(view, frozen, true, plan)
     }
 
     /// `None` once it is over.
-    pub fn next(self, view: &View, plan: &mut Plan) -> Option<Self> {
-        if !view.timeline.is_within(self.since, TRAP_PATIENCE) {
-            return None;
+    pub fn next(mut self, view: &View, frozen: &mut Frozen, plan: &mut Plan) -> Option<Self> {
+        let parents = || view.nodes().filter(|it| self.turn.parents.contains(it.identity()));
+        let is_quiet = !parents().any(|it| self.is_reacting(view, frozen, it));
+        let is_sure = self.turn.was_quiet || !parents().any(|it| it.is_shell);
+        if self.has_time(view) && !(is_quiet && is_sure) {
+            // su and sudo suspend themselves when they find their child stopped.
+            for it in parents().filter(|it| it.state == State::Suspended) {
+                plan.signals.push((Target::Process(it.pid), Signal::CONT));
+            }
+            self.turn.was_quiet = is_quiet;
+            self.note_owed(view, frozen, plan);
+            return Some(self);
         }
-        let is_in_trap =
-            |it: Node| self.continued.contains(it.identity()) || view.role(it) == Role::CleanUp;
-        let is_quiet = !view.any(&|it| is_in_trap(it) && it.is_busy());
-        if is_quiet && self.was_quiet {
-            Self { was_quiet: false, ..self }.continue_outermost(view, plan)
-        } else {
-            Some(Self { was_quiet: is_quiet, ..self })
+        for it in parents().filter(|&it| has_passed_nothing_on(view, it)) {
+            plan.record(it, Act::PassedNothingOn);
+        }
+        self.next_turn(view, frozen, false, plan)
+    }
+
+    /// The signal that a frozen process has had from an ancestor, if it has.
+    pub fn passed_on(&self, frozen: &Frozen, it: Node, stop_signal: Signal) -> Option<Signal> {
+        let mut watched = it.ancestors().filter(|it| self.have_had_turn.contains(it.identity()));
+        // An init or sudo passes on our CONT with the signal, which then does not stay pending.
+        if frozen.was_continued_by_another(it) && watched.any(|parent| !parent.is_shell) {
+            return Some(Signal::TERM);
+        }
+        let signals = [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT, stop_signal];
+        signals.into_iter().find(|&signal| it.pending.contains(signal) && frozen.holds(it))
+    }
+
+    pub fn turn_began(&self) -> Duration {
+        self.turn.since
+    }
+
+    /// Sends what is held back, when no scan can say more.
+    pub fn abandon(self, plan: &mut Plan) {
+        for (identity, effect) in self.owed {
+            if let Some(signal) = effect.signal {
+                plan.signals.push((Target::Process(identity.pid), signal));
+            }
+            plan.acts.push((identity, Act::Signalled(effect)));
         }
     }
 
-    fn continue_outermost(mut self, view: &View, plan: &mut Plan) -> Option<Self> {
-        let waits = |it: Node| {
-            self.shells.contains(it.identity()) && !self.continued.contains(it.identity())
-        };
-        let is_outermost = |&it: &Node| waits(it) && !it.parent().is_some_and(waits);
-        let outermost: Vec<Node> = view.nodes().rev().filter(is_outermost).collect();
-        for it in &outermost {
-            self.continued.insert(it.identity());
-            plan.signals.push((Target::Process(it.pid), Signal::CONT));
+    /// Signals those that are under no parent which has yet to have its turn, and continues the
+    /// outermost of such parents.
+    fn next_turn(
+        mut self,
+        view: &View,
+        frozen: &mut Frozen,
+        is_first: bool,
+        plan: &mut Plan,
+    ) -> Option<Self> {
+        let has_time = self.has_time(view);
+        // One that has become due since, and is not frozen, needs a round of its own.
+        let is_ready = |it: Node| is_first || (frozen.holds(it) && view.is_due(it));
+        let (mut parents, mut waits) = (Vec::new(), Column::<bool>::new(view.tree));
+        for it in view.nodes() {
+            let had_it_from_parent = view.entry(it).had_signal_from_parent() && frozen.holds(it);
+            let has_signal = had_it_from_parent || (view.is_due(it) && is_ready(it));
+            let is_next = has_time
+                && has_signal
+                && !waits.of(it)
+                && !self.have_had_turn.contains(it.identity())
+                && can_be_watched(view, frozen, it);
+            if is_next {
+                parents.push(it);
+            }
+            if is_next || waits.of(it) {
+                // Below one that is not frozen, nothing can be learnt by waiting.
+                it.children().for_each(|child| waits.set(child, frozen.holds(child)));
+            }
         }
-        if outermost.is_empty() { None } else { Some(self) }
+        let is_held_back = |it: Node| waits.of(it) && view.is_due(it);
+        let is_chosen = |it: Node| is_ready(it) && !is_held_back(it);
+        send(view, frozen, &self.exempt, &is_chosen, plan);
+
+        for &it in &parents {
+            self.have_had_turn.insert(it.identity());
+            if frozen.holds(it) {
+                plan.signals.push(frozen.thaw_one(it));
+            }
+        }
+        if parents.is_empty() && has_time && !self.has_let_foreground_go {
+            parents = self.let_foreground_go(view, frozen, plan);
+        }
+        if parents.is_empty() {
+            return None;
+        }
+        let parents = parents.iter().map(|it| it.identity()).collect();
+        self.turn = Turn { since: view.timeline.now(), parents, was_quiet: false };
+        self.note_owed(view, frozen, plan);
+        Some(self)
     }
+
+    /// A trap runs only once the foreground command has ended. So all else is continued, and the
+    /// shells have another turn with their helpers still frozen. Returns those shells.
+    fn let_foreground_go<'a>(
+        &mut self,
+        view: &View<'a>,
+        frozen: &mut Frozen,
+        plan: &mut Plan,
+    ) -> Vec<Node<'a>> {
+        self.has_let_foreground_go = true;
+        let (mut kept, mut shells) = (Column::new(view.tree), Vec::new());
+        for it in view.nodes().filter(|&it| frozen.holds(it) && !frozen.has_everyone()) {
+            let shell = view.manager(it).filter(|shell| shell.is_shell);
+            if let Some(shell) = shell.filter(|it| self.have_had_turn.contains(it.identity()))
+                && view.role(it) == Role::Helper
+                && !view.entry(it).has_had_signal()
+                && !view.is_due(it)
+                && is_safe_to_hold(view, it)
+            {
+                kept.set(it, true);
+                shells.push(shell);
+            }
+        }
+        if !shells.is_empty() {
+            plan.signals.extend(frozen.thaw_all_but(view, &|it| kept.of(it)));
+        }
+        shells
+    }
+
+    fn is_reacting(&self, view: &View, frozen: &Frozen, parent: Node) -> bool {
+        let is_clean_up = |child| view.role(child) == Role::CleanUp;
+        let may_get_signal = |child| {
+            frozen.holds(child)
+                && !view.entry(child).has_had_signal()
+                && !view.role(child).is_relay()
+        };
+        let has_more_to_do = parent.children().any(may_get_signal);
+        let runs_command = parent.is_shell && has_more_to_do && parent.children().any(is_clean_up);
+        let has_yet_to_start = parent.state == State::Suspended && has_more_to_do;
+        if parent.is_busy() || runs_command || has_yet_to_start {
+            return view.timeline.is_within(self.turn.since, PATIENCE_AT_WORK);
+        }
+        let is_foreground = |child| !frozen.holds(child) && view.entry(child).has_had_signal();
+        // A shell that is asleep has done what it will, but another program may be in no hurry.
+        let may_go_on = !parent.is_shell
+            || (self.has_let_foreground_go && parent.children().any(is_foreground));
+        has_more_to_do && may_go_on && view.timeline.is_within(self.turn.since, PATIENCE)
+    }
+
+    fn has_time(&self, view: &View) -> bool {
+        view.timeline.is_within(self.began, LONGEST_WATCH)
+    }
+
+    fn note_owed(&mut self, view: &View, frozen: &Frozen, plan: &Plan) {
+        let sent: Set<Identity> = plan.acts.iter().map(|&(identity, _)| identity).collect();
+        let is_owed =
+            |&it: &Node| view.is_due(it) && !sent.contains(it.identity()) && frozen.holds(it);
+        let effect = |it: Node| view.signal(it).map(|signal| Effect::of(it, signal, false));
+        let owed = view.nodes().filter(is_owed);
+        self.owed = owed.map(|it| (it.identity(), effect(it).unwrap_or_default())).collect();
+    }
+}
+
+fn has_passed_nothing_on(view: &View, parent: Node) -> bool {
+    let has_reacted = view.entry(parent).signalled.is_some_and(|it| !it.is_pending_in(parent));
+    has_reacted && !parent.children().any(|child| view.entry(child).had_signal_from_parent())
 }

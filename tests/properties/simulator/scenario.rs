@@ -91,6 +91,7 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
             true => choices.pick(&[Some(Signal::INT), None]),
             false => Some(Signal::TERM),
         },
+        ..Rules::default()
     };
     let signal = rules.rewritten_term.filter(|_| !choices.one_in(8)).unwrap_or(Signal::QUIT);
     let scan_takes = if is_slow { 400_000 } else { choices.pick(&[100, 1000, 3000]) };

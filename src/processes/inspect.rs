@@ -1,0 +1,75 @@
+//! Adds to a process what its `stat` does not show.
+
+use super::names::is_python;
+use super::{Platform, Proc, Process, Stream, is_shell, parse};
+use crate::set::Set;
+use crate::sys::{Signal, Target, signals};
+use crate::text::{checksum, file_name};
+
+/// Where a program finds the first file that it opens, as `tail -f FIFO` does.
+pub const FIRST_OWN_DESCRIPTOR: i32 = 3;
+
+pub struct Inspector<'a> {
+    proc: &'a Proc,
+    init: Process,
+    /// To open one of these could take input from the job.
+    runtimes_pipes: Set<Stream>,
+}
+
+impl<'a> Inspector<'a> {
+    pub fn new(proc: &'a Proc, init: Process) -> Self {
+        Self { proc, init, runtimes_pipes: Set::from_iter([init.stdin]) }
+    }
+
+    pub fn inspect(&mut self, it: &mut Process) {
+        self.read_program(it);
+        self.read_streams(it);
+        self.read_status(it);
+        it.is_interactive = self.is_interactive(it);
+    }
+
+    pub fn read_status(&self, it: &mut Process) {
+        let buffer = &mut [0; 4096];
+        let Ok(status) = self.proc.read(it.pid, "status", buffer) else { return };
+        parse::status(status, it);
+        // Only the kernel knows all that decides this, so it is asked when the users differ.
+        it.is_forbidden = !it.owners.admit(self.init.owners)
+            && signals::send(Target::Process(it.pid), None) == Err(nix::errno::Errno::EPERM);
+    }
+
+    fn read_streams(&mut self, it: &mut Process) {
+        [it.stdin, it.stdout, it.stderr] = [0, 1, 2].map(|at| self.proc.stream(it.pid, at));
+        let own = self.proc.stream(it.pid, FIRST_OWN_DESCRIPTOR);
+        it.fifo = if own.is_named_pipe() { own } else { Stream::Other };
+        it.reads_pipe_of_its_own = it.is_shell && matches!(own, Stream::Pipe(0..));
+        if it.is_exec() {
+            self.runtimes_pipes.insert(it.stdin);
+        }
+        if matches!(it.stdin, Stream::Pipe(0..)) && !self.runtimes_pipes.contains(it.stdin) {
+            it.input_is_open = self.proc.input_is_open(it.pid);
+        }
+    }
+
+    /// A script that was run by its `#!` line has its own name, not its interpreter's.
+    fn read_program(&self, it: &mut Process) {
+        let buffer = &mut [0; 256];
+        let program = self.proc.program(it, buffer);
+        it.program = checksum(program);
+        it.is_shell |= is_shell(file_name(program));
+        it.is_python = is_python(file_name(program));
+    }
+
+    /// It leads a group, and shields itself from the terminal's signals. Where that does not show,
+    /// its spare copy of the terminal does: descriptor 255 in bash, 10 in the others.
+    fn is_interactive(&self, it: &Process) -> bool {
+        if !it.is_shell || it.pid != it.group.0 {
+            return false;
+        }
+        if !Platform::of(&self.init).shows_signals {
+            return [255, 10].into_iter().any(|spare| self.proc.is_copy_of_stderr(it.pid, spare));
+        }
+        let shields = |signal| it.ignored.contains(signal) || it.caught.contains(signal);
+        let has_terminal = it.has_terminal || it.stdin == Stream::Terminal;
+        has_terminal && shields(Signal::QUIT) && shields(Signal::TTOU)
+    }
+}

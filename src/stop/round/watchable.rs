@@ -1,0 +1,60 @@
+//! Which parents can run while their children are frozen.
+//!
+//! The kernel hangs up a group that has a stopped member when it becomes orphaned, which is when no
+//! member has a parent left in another group of the same session. So neither end of such a link may
+//! run while the group is frozen.
+
+use super::frozen::Frozen;
+use crate::processes::{Kind, Session};
+use crate::stop::roles::Role;
+use crate::stop::tree::{Column, Node};
+use crate::stop::view::View;
+use crate::sys::Signal;
+
+/// Those that are to be frozen so that a parent can be watched.
+pub fn to_hold(view: &View) -> Column<bool> {
+    let mut held = Column::new(view.tree);
+    for it in view.nodes() {
+        let Some(parent) = it.parent() else { continue };
+        let survives = |signal| view.is_due(parent) && may_pass_on(view, parent, signal);
+        let is_below = view.signal(parent).is_some_and(survives)
+            || (held.of(parent) && !parent.is(Kind::Init));
+        let is_spared = matches!(view.role(it), Role::Relay(_) | Role::CleanUp)
+            || view.entry(it).lineage.is_interactive;
+        held.set(it, is_below && !is_spared && !is_linked(parent, it));
+    }
+    held
+}
+
+pub fn can_be_watched(view: &View, frozen: &Frozen, it: Node) -> bool {
+    let had = view.entry(it).signalled.and_then(|signalled| signalled.effect.signal);
+    let is_frozen_link = |child| is_linked(it, child) && frozen.holds(child);
+    let is_watched = |child| frozen.holds(child) && !view.role(child).is_relay();
+    had.or(view.signal(it)).is_some_and(|signal| may_pass_on(view, it, signal))
+        && it.children().any(is_watched)
+        && !it.children().any(is_frozen_link)
+        && (is_safe_to_hold(view, it) || !is_link_of_its_group(it))
+}
+
+/// Whether no end of any process can orphan its group.
+pub fn is_safe_to_hold(view: &View, it: Node) -> bool {
+    // jobinit adopts the orphans, and so links every group of its own session. Any session that
+    // began outside the namespace reads 0.
+    let is_known = it.session != Session(0) || view.entry(it).lineage.is_family;
+    it.is_in_first_group_of_session() || (it.session == view.tree.init.session && is_known)
+}
+
+fn may_pass_on(view: &View, it: Node, signal: Signal) -> bool {
+    view.tree.platform.shows_signals
+        && it.evidently_handles(signal)
+        && !it.is(Kind::Init)
+        && !view.entry(it).lineage.is_interactive
+}
+
+fn is_linked(parent: Node, child: Node) -> bool {
+    parent.group != child.group && parent.session == child.session
+}
+
+fn is_link_of_its_group(it: Node) -> bool {
+    it.parent().map_or(it.is_exec(), |parent| parent.group != it.group)
+}

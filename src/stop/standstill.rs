@@ -1,0 +1,94 @@
+//! Notices that the stop is waiting for itself: all that has had its signal is asleep, and waits for
+//! a process that jobinit holds back.
+
+use std::time::Duration;
+
+use super::ledger::Ledger;
+use super::tree::{Node, Tree};
+use super::{NEVER, Timeline};
+use crate::processes::Kind;
+
+/// Who is let go in a standstill, in this order.
+#[derive(Clone, Copy)]
+pub enum Held {
+    Children,
+    Relays,
+    Daemons,
+}
+
+#[derive(Default)]
+pub struct Standstill {
+    current: Option<Sighting>,
+    /// An earlier one lasted long enough to let somebody go.
+    has_been_long: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Sighting {
+    since: Duration,
+    /// This changes whenever a shell has run a command, which a scan can easily miss.
+    work_done: u64,
+}
+
+impl Standstill {
+    /// Not during a round, whose STOPs wake the shells.
+    pub fn observe(&mut self, tree: &Tree, ledger: &Ledger, timeline: &Timeline) {
+        let now = timeline.now();
+        let seen = work_done_if_still(tree, ledger, timeline);
+        if seen.is_some() && seen == self.current.map(|it| it.work_done) {
+            return;
+        }
+        self.has_been_long |= now >= self.lets_go_at(Held::Children, timeline);
+        self.current = seen.map(|work_done| Sighting { since: now, work_done });
+    }
+
+    /// The first wait is the longest: a trap may have signalled its child, and be waiting for that.
+    /// All three together take at most 2 s.
+    pub fn lets_go_at(&self, held: Held, timeline: &Timeline) -> Duration {
+        let millis = match (held, self.has_been_long) {
+            (Held::Children, false) => 1000,
+            (Held::Relays, false) => 1400,
+            (Held::Daemons, false) => 1800,
+            (Held::Children, true) => 200,
+            (Held::Relays, true) => 400,
+            (Held::Daemons, true) => 600,
+        };
+        let patience = Duration::from_millis(millis);
+        self.current.map_or(NEVER, |it| timeline.patience(it.since, patience, 2))
+    }
+}
+
+/// Whether it is to end by itself: it has had its signal, or is clean-up.
+pub fn is_on_its_way(ledger: &Ledger, it: Node) -> bool {
+    let entry = ledger.entry(it);
+    let cleans_up = entry.lineage.is_clean_up && !entry.lineage.is_late_daemon;
+    (entry.has_had_signal() || cleans_up) && !entry.cannot_react(it)
+}
+
+fn work_done_if_still(tree: &Tree, ledger: &Ledger, timeline: &Timeline) -> Option<u64> {
+    // Nothing else would ever end a loop of `sleep` that waits for a relay.
+    let takes_polling = timeline.deadline().at == NEVER && timeline.now() >= timeline.last_resort();
+    let mut work_done = None;
+    for it in tree.nodes().filter(|&it| is_on_its_way(ledger, it)) {
+        if takes_polling && (it.is_shell || it.is(Kind::Sleep)) {
+            work_done = Some(0);
+        } else if !only_waits(ledger, it) {
+            return None;
+        } else if it.is_shell {
+            work_done = Some(work_done.unwrap_or(0u64).wrapping_add(it.reaped_faults));
+        }
+    }
+    work_done
+}
+
+fn only_waits(ledger: &Ledger, it: Node) -> bool {
+    if it.is_busy() {
+        false
+    } else if it.is_shell {
+        let has_something = it.has_children() || it.reads_pipe_of_its_own;
+        has_something && !it.children().any(|child| child.is_forbidden)
+    } else {
+        // A launcher, whose child counts for it.
+        it.children().any(|child| is_on_its_way(ledger, child))
+    }
+}
