@@ -4,7 +4,7 @@ use super::names::is_python;
 use super::{Platform, Proc, Process, Stream, is_shell, parse};
 use crate::set::Set;
 use crate::sys::{Signal, Target, signals};
-use crate::text::{checksum, file_name};
+use crate::text::{checksum, contains, file_name};
 
 /// Where a program finds the first file that it opens, as `tail -f FIFO` does.
 pub const FIRST_OWN_DESCRIPTOR: i32 = 3;
@@ -56,7 +56,14 @@ impl<'a> Inspector<'a> {
         let program = self.proc.program(it, buffer);
         it.program = checksum(program);
         it.is_shell |= is_shell(file_name(program));
-        it.is_python = is_python(file_name(program));
+        it.needs_first_thread =
+            it.threads > 1 && (is_python(file_name(program)) || self.waits_for_signal(it));
+    }
+
+    fn waits_for_signal(&self, it: &Process) -> bool {
+        let buffer = &mut [0; 64];
+        let function = self.proc.read(it.pid, "wchan", buffer).unwrap_or_default();
+        contains(function, b"pause") || contains(function, b"sigsuspend")
     }
 
     /// It leads a group, and shields itself from the terminal's signals. Where that does not show,

@@ -43,8 +43,7 @@ pub fn is_shell(name: &[u8]) -> bool {
     Kind::of(name) == Some(Kind::Shell)
 }
 
-/// Python runs a handler only once its first thread is woken. A signal that comes while it is
-/// stopped goes to whichever thread is continued first, so with threads it must never be frozen.
+/// Python runs a handler only once its first thread is woken.
 pub fn is_python(program: &[u8]) -> bool {
     program.starts_with(b"python") || program.starts_with(b"pypy")
 }

@@ -5,7 +5,7 @@ use std::iter::successors;
 use super::names::first_word;
 use super::{Group, Identity, Kind, Session};
 use crate::set::Key;
-use crate::sys::{Pid, SignalSet};
+use crate::sys::{Pid, Signal, SignalSet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State {
@@ -96,7 +96,8 @@ pub struct Process {
     pub is_inner_init: bool,
     /// A checksum of its program's path.
     pub program: u64,
-    pub is_python: bool,
+    /// It has threads, and acts on a signal only if that wakes the first.
+    pub needs_first_thread: bool,
     /// An interactive shell on a terminal.
     pub is_interactive: bool,
     pub stdin: Stream,
@@ -147,8 +148,18 @@ impl Process {
     /// For one that is not inspected, because it follows many of its kind.
     pub(super) fn take_after(&mut self, sibling: &Self) {
         self.is_shell = sibling.is_shell;
-        self.is_python = sibling.is_python;
+        self.needs_first_thread = sibling.needs_first_thread;
         self.is_forbidden = sibling.is_forbidden;
+    }
+
+    /// The kernel gives a signal to the first thread if it can, and programs rely on that. While a
+    /// process is stopped it cannot, so that thread has to be addressed.
+    pub fn takes_by_first_thread(&self, signal: Signal) -> bool {
+        self.state == State::Suspended
+            && self.threads > 1
+            && signal != Signal::CONT
+            && self.caught.contains(signal)
+            && !self.blocked.contains(signal)
     }
 
     pub fn is_busy(&self) -> bool {

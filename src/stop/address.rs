@@ -25,7 +25,8 @@ pub fn split_groups(view: &View, signal_of: SignalOf) -> Set<Group> {
         let is_new_wish = wishes.insert(Wish(it.group, signal_of(it)));
         let rules = view.timeline.rules();
         let is_single_child = rules.single_child && it.pid == rules.command;
-        if (is_known_group && is_new_wish) || it.shares_group || is_single_child {
+        let is_by_thread = signal_of(it).is_some_and(|signal| it.takes_by_first_thread(signal));
+        if (is_known_group && is_new_wish) || it.shares_group || is_single_child || is_by_thread {
             split.insert(it.group);
         }
     }

@@ -3,7 +3,7 @@
 use super::ledger::Effect;
 use super::relays::{self, Relays};
 use super::roles::Role;
-use super::tree::{Column, Disposition, Node};
+use super::tree::{Column, Node};
 use super::verdicts::{Verdict, Why};
 use super::{Facts, Phase};
 use crate::processes::Stream;
@@ -113,12 +113,12 @@ impl Judge<'_> {
             (None, _) => return facts.tree.get(above.manager?),
         };
         let goes_first = if parent.is_shell {
-            let has_trap = |signal| parent.disposition(signal) == Disposition::Caught;
             let waits_already = entry.last.manager == Some(parent.pid);
-            // A child in another group, while the command lives, waits as a helper does.
-            let may_wait = !is_reached || self.is_in_background(it, parent);
+            // A child in another group would otherwise wait for the command, which waits for it.
+            let is_unreached = !is_reached && entry.lineage.is_family;
+            let may_wait = is_unreached || self.is_in_background(it, parent);
             !parents_entry.lineage.is_interactive
-                && (waits_already || (effect.signal.is_some_and(has_trap) && may_wait))
+                && (waits_already || (effect.is_trapped && may_wait))
         } else {
             effect.may_be_handled && above.role != Role::Wrapper
         };

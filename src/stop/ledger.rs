@@ -30,7 +30,17 @@ pub struct Entry {
     pub signalled: Option<Signalled>,
     /// A signal has reached it, and it could start a clean-up.
     pub may_clean_up: bool,
+    before_signal: Conduct,
+}
+
+/// What the scans showed of a process until it had its signal.
+#[derive(Clone, Copy, Default)]
+struct Conduct {
     has_slept: bool,
+    /// It was a fork with no child, and had just the handlers of its parent.
+    had_parents_handlers: bool,
+    reaped_faults: Option<u64>,
+    has_reaped: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -50,11 +60,12 @@ pub struct Effect {
     /// `None` if `--rewrite` dropped it, or if it was sent with no scan.
     pub signal: Option<Signal>,
     pub may_be_handled: bool,
+    pub is_trapped: bool,
     may_start_clean_up: bool,
     /// It has no handler, but may have forked after its last scan. That child is no clean-up.
     pub may_fork_unseen: bool,
-    /// It was forked, and its handler may be just its parent's.
-    may_be_inherited: bool,
+    /// It had a handler, and had not called `exec` since its `fork`.
+    was_caught_by_fork: bool,
 }
 
 /// Something that was done to a process, or seen of it.
@@ -77,13 +88,22 @@ impl Effect {
         Self {
             signal: Some(signal),
             may_be_handled: it.may_handle(signal),
+            is_trapped: it.is_shell && it.disposition(signal) == Disposition::Caught,
             may_start_clean_up: !it.is_shell || it.may_trap(signal),
             may_fork_unseen: has_no_handler && (is_forking || is_loose || is_deaf),
-            may_be_inherited: it.disposition(signal) == Disposition::Caught
-                && !it.has_execd
-                && !it.has_children()
-                && it.parent().is_some_and(|parent| parent.caught == it.caught),
+            was_caught_by_fork: it.disposition(signal) == Disposition::Caught && !it.has_execd,
         }
+    }
+}
+
+impl Conduct {
+    fn note(&mut self, it: Node) {
+        self.has_slept |= it.state == State::Sleeping;
+        if let Some(parent) = it.parent() {
+            self.had_parents_handlers = parent.caught == it.caught && !it.has_children();
+        }
+        let before = self.reaped_faults.replace(it.reaped_faults);
+        self.has_reaped |= before.is_some_and(|before| before != it.reaped_faults);
     }
 }
 
@@ -110,6 +130,12 @@ impl Entry {
         self.signalled.is_some_and(|it| it.effect.may_fork_unseen)
     }
 
+    /// A shell that was running when it was frozen may start one more command before its trap.
+    pub fn may_start_stray(&self) -> bool {
+        let Conduct { has_slept, has_reaped, .. } = self.before_signal;
+        self.signalled.is_some_and(|it| it.effect.is_trapped) && (!has_slept || has_reaped)
+    }
+
     /// Whether the stop had come to it by the last scan.
     pub fn is_reached(&self) -> bool {
         self.last.is_reached || self.has_had_signal()
@@ -134,7 +160,8 @@ impl Entry {
         let Some(Signalled { effect, .. }) = self.signalled else { return false };
         let has_dropped_trap =
             it.is_shell && !effect.signal.is_some_and(|signal| it.may_trap(signal));
-        effect.may_be_inherited && !self.has_slept && (it.has_execd || has_dropped_trap)
+        let was_starting = self.before_signal.had_parents_handlers && !self.before_signal.has_slept;
+        effect.was_caught_by_fork && was_starting && (it.has_execd || has_dropped_trap)
     }
 }
 
@@ -171,7 +198,7 @@ impl Ledger {
                 entry.may_clean_up = false;
             }
             if !entry.has_had_signal() {
-                entry.has_slept |= it.state == State::Sleeping;
+                entry.before_signal.note(it);
                 if self.unseen.is_some_and(|target| reaches(target, it)) {
                     let effect = Effect { may_start_clean_up: true, ..Effect::default() };
                     entry.note_signal(Signalled::new(now, effect));

@@ -17,7 +17,7 @@ pub struct Lineage {
     pub is_clean_up: bool,
     /// It is an orphan in a session that is not the job's, or descends from one.
     pub is_daemon: bool,
-    /// It is a daemon that a clean-up, or an exec that no scan saw, has left behind.
+    /// It is an orphan that may or may not be clean-up, such as a daemon that a clean-up has started.
     pub is_late_daemon: bool,
     /// It was an orphan that ignored TERM when the stop began, or descends from one.
     pub is_leftover: bool,
@@ -34,6 +34,8 @@ pub struct Sessions {
     of_clean_up: Set<Session>,
     /// Those in which a process has had its signal.
     signalled: Set<Session>,
+    /// Those in which what passes for clean-up may be a shell's last command.
+    with_strays: Set<Session>,
 }
 
 pub struct Origins<'a> {
@@ -60,6 +62,9 @@ impl<'a> Origins<'a> {
             known_sessions.insert(it.session);
             if it.has_had_signal() {
                 sessions.signalled.insert(it.session);
+            }
+            if it.may_start_stray() {
+                sessions.with_strays.insert(it.session);
             }
             if it.may_fork_unseen() {
                 forking_sessions.insert(it.session);
@@ -122,6 +127,7 @@ impl<'a> Origins<'a> {
         let is_apart = it.is_orphan() && !self.sessions.of_job.contains(it.session);
         let is_left_behind = match parent {
             Some(parent) => above.is_late_daemon && !parent.has_had_signal(),
+            None if self.sessions.with_strays.contains(it.session) => true,
             None => is_apart && !self.sessions.signalled.contains(it.session),
         };
         let is_late_daemon = own.is_late_daemon || (own.is_clean_up && is_left_behind);

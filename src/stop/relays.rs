@@ -69,7 +69,9 @@ fn recognise(
             return Some(Relay::WorksForOne);
         }
     }
-    let writers_have_ended = it.input_is_open == Some(false) || draining.contains(it.stdin);
+    let has_no_writer = it.input_is_open.is_some() && !facts.pipes.feeds(it);
+    let writers_have_ended =
+        has_no_writer || it.input_is_open == Some(false) || draining.contains(it.stdin);
     // After a stop signal this would be `echo yes | terraform`, which must not wait.
     if writers_have_ended && it.is_orphan() && !facts.timeline.has_had_stop_signal() {
         return Some(Relay::OutlivesWriters);

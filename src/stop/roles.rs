@@ -69,7 +69,7 @@ impl Judge<'_> {
         }
         match (manager, entry.last.role) {
             (Some(shell), _) if shell.is_shell => Role::Helper,
-            (Some(manager), _) if is_step(it, manager) => Role::Step,
+            (Some(manager), _) if self.is_step(it, manager) => Role::Step,
             (Some(_), _) => Role::Managed,
             // What it waited for is over.
             (None, role @ (Role::Helper | Role::Step | Role::Managed)) => role,
@@ -89,10 +89,17 @@ impl Judge<'_> {
         let is_younger = |other: Node| (other.started, other.pid) > (it.started, it.pid);
         !is_in_pipeline && commands().count() <= MOST_HELPERS + 1 && commands().any(is_younger)
     }
-}
 
-fn is_step(it: Node, manager: Node) -> bool {
-    it.parent == manager.pid && it.is_run_as_step_of(&manager) && !it.listens
+    fn is_step(&self, it: Node, manager: Node) -> bool {
+        let child = self.with_wrappers(it);
+        child.parent == manager.pid && child.is_run_as_step_of(&manager) && !it.listens
+    }
+
+    /// The outermost of the wrappers around it, or else itself.
+    pub fn with_wrappers<'a>(&self, it: Node<'a>) -> Node<'a> {
+        let is_wrapper = |&it: &Node| self.decisions.of(it).role == Role::Wrapper;
+        it.ancestors().take_while(is_wrapper).last().unwrap_or(it)
+    }
 }
 
 /// The role and why.

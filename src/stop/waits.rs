@@ -50,7 +50,7 @@ impl Judge<'_> {
     /// log has yet to carry the clean-up.
     pub fn relay_is_let_go(&self, relay: Node) -> Duration {
         let is_ending = |it: Node| is_on_its_way(self.facts.ledger, it);
-        let parent = relay.ancestors().find(|&it| self.decisions.of(it).role != Role::Wrapper);
+        let parent = self.with_wrappers(relay).parent();
         let has_other_work =
             |shell: Node| shell.children().any(|it| is_ending(it) && !it.is(Kind::Sleep));
         match parent {
@@ -83,8 +83,7 @@ impl Judge<'_> {
     /// For a forwarder that could not be watched. Its shell is taken to have had the signal, and puts
     /// its trap off until its foreground child ends. Gives the time to leave to the shell.
     fn blocks_trap(&self, it: Node, manager: Node) -> Option<Duration> {
-        let is_wrapper = |it: &Node| self.decisions.of(*it).role == Role::Wrapper;
-        let child = it.ancestors().take_while(is_wrapper).last().unwrap_or(it);
+        let child = self.with_wrappers(it);
         let shell = child.parent().filter(|shell| shell.may_trap(Signal::TERM))?;
         let first_other =
             shell.ancestors().find(|it| it.pid == manager.pid || !it.is(Kind::Forwarder))?;

@@ -127,6 +127,14 @@ impl Children {
         }
     }
 
+    pub fn send_to_first_thread(&mut self, pid: Pid, signal: Signal) {
+        if signals::send_to_first_thread(pid, signal).is_err() {
+            return self.send(Target::Process(pid), signal);
+        }
+        event!("sending {signal} to process {pid}");
+        self.sent = self.sent.with(signal);
+    }
+
     /// With no signal, it only checks the permission.
     pub fn kill(&mut self, target: Target, signal: Option<Signal>) -> Result<(), Errno> {
         let outcome = signals::send(target, signal);

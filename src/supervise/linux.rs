@@ -160,7 +160,14 @@ impl Kernel for Linux<'_> {
         {
             return;
         }
-        self.children.send(target, signal);
+        match (target, self.table()) {
+            (Target::Process(pid), Some(table))
+                if table.get(pid).is_some_and(|it| it.takes_by_first_thread(signal)) =>
+            {
+                self.children.send_to_first_thread(pid, signal)
+            }
+            _ => self.children.send(target, signal),
+        }
     }
 
     fn keep(&mut self, ends: &[KeptEnd]) {

@@ -86,6 +86,11 @@ pub fn send(target: Target, signal: Option<Signal>) -> Result<(), Errno> {
     kill(pid, signal.map_or(0, Signal::number))
 }
 
+pub fn send_to_first_thread(pid: Pid, signal: Signal) -> Result<(), Errno> {
+    // SAFETY: tgkill takes three integers, and refuses any PID that is not positive.
+    Errno::result(unsafe { libc::syscall(libc::SYS_tgkill, pid, pid, signal.number()) }).map(drop)
+}
+
 pub fn raise(signal: Signal) {
     if let pid @ 1.. = super::process::own_pid() {
         let _ = kill(pid, signal.number());

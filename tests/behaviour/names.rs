@@ -16,7 +16,7 @@ fn as_pid_1_every_name_has_the_whole_stop_and_reads_the_variables() {
             .exited(0)
             .quietly()
             .saw_besides_cont("child", &["TERM", "done"])
-            .saw("daemon", &["TERM", "done"]);
+            .saw_besides_cont("daemon", &["TERM", "done"]);
     }
 }
 

@@ -40,7 +40,10 @@ fn only_the_commands_group_gets_the_rewritten_signal() {
         .start(&format!("{script}; exec $W watch job QUIT"))
         .stop_when_ready(&["job"]);
     for outcome in [stopped, jobinit(flags).run(script)] {
-        outcome.quietly().saw_besides_cont("child", &["QUIT", "done"]).saw("daemon", ONCE);
+        outcome
+            .quietly()
+            .saw_besides_cont("child", &["QUIT", "done"])
+            .saw_besides_cont("daemon", ONCE);
     }
 }
 
@@ -80,7 +83,7 @@ fn at_the_last_call_all_but_the_commands_descendants_get_term() {
     outcome
         .exited(137)
         .saw_besides_cont("job", &["TERM"])
-        .saw("backend", &[])
+        .saw_besides_cont("backend", &[])
         .saw("daemon", ONCE)
         .saw("exec", ONCE);
 }
@@ -116,7 +119,11 @@ fn a_parent_that_suspends_itself_late_is_continued_again() {
 fn a_zombie_has_ended_unless_it_has_live_threads() {
     let container =
         jobinit("--grace 10m").start("setsid $W lose-leader threads & exec $W watch job");
-    container.stop_when_ready(&["job", "threads"]).exited(7).quietly().saw("threads", ONCE);
+    container
+        .stop_when_ready(&["job", "threads"])
+        .exited(7)
+        .quietly()
+        .saw_besides_cont("threads", ONCE);
 
     // An exec'd process stays a zombie while its parent outside is suspended.
     let container = jobinit("--grace 10m --termination-log report").start_idle_shell();

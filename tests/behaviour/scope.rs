@@ -24,7 +24,11 @@ fn under_another_process_the_scope_is_its_descendants() {
     stop(&container, &["job", "child", "daemon", "stubborn", "neighbour", "exec"]);
     container.assert_untouched(&["neighbour", "exec"]);
     assert_eq!(container.exec_and_wait("[ -e /proc/$(<stubborn.pid) ]").0, 1);
-    container.release().saying(&["killed"]).saw_besides_cont("child", ONCE).saw("daemon", ONCE);
+    container
+        .release()
+        .saying(&["killed"])
+        .saw_besides_cont("child", ONCE)
+        .saw_besides_cont("daemon", ONCE);
 }
 
 #[test]
@@ -77,7 +81,7 @@ fn shared_namespace(others: &[&str]) -> Container {
 fn a_containers_first_process_in_a_shared_namespace_has_its_cgroup() {
     let pod = shared_namespace(&["1", "$(<older.pid)"]);
     pod.assert_untouched(&["older"]);
-    pod.so_far().saw("exec", ONCE).saw("daemon", ONCE);
+    pod.so_far().saw("exec", ONCE).saw_besides_cont("daemon", ONCE);
 }
 
 #[test]
@@ -86,6 +90,6 @@ fn an_execd_jobinit_has_only_its_descendants() {
     for others in [["1"], ["$(<older.pid)"]] {
         let pod = shared_namespace(&others);
         pod.assert_untouched(&["older", "exec"]);
-        pod.so_far().saw("daemon", ONCE);
+        pod.so_far().saw_besides_cont("daemon", ONCE);
     }
 }

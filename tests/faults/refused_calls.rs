@@ -33,7 +33,7 @@ fn name(number: std::ffi::c_long) -> &'static str {
     }
     look_up!(SYS_brk SYS_chdir SYS_clock_gettime SYS_clone SYS_close SYS_close_range SYS_exit_group
         SYS_faccessat SYS_fcntl SYS_fstat SYS_ftruncate SYS_getdents64 SYS_ioctl SYS_kill SYS_lseek
-        SYS_pidfd_open SYS_signalfd4
+        SYS_pidfd_open SYS_signalfd4 SYS_tgkill
         SYS_madvise SYS_mmap SYS_mprotect SYS_mremap SYS_munmap SYS_newfstatat SYS_openat SYS_ppoll
         SYS_pread64 SYS_prlimit64 SYS_pwritev2 SYS_read SYS_readlinkat SYS_rt_sigprocmask
         SYS_rt_sigtimedwait SYS_sendto SYS_statx SYS_wait4 SYS_waitid SYS_write);

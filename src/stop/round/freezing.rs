@@ -16,6 +16,8 @@ pub enum Freeze {
     Needless,
     /// It would come to harm.
     Exempt,
+    /// It is exempt, but a freeze of everyone has stopped it.
+    Undo,
     /// Once its parent, which would see it stop, has come to rest.
     Later,
     Now,
@@ -35,8 +37,36 @@ pub fn may_start_group(it: Node) -> bool {
     it.is_shell || it.state != State::Sleeping || it.has_child_in_other_group()
 }
 
+fn needed(view: &View, frozen: &Frozen) -> Column<bool> {
+    let held = to_hold(view);
+    let mut groups = groups_at_risk(view, frozen, &held);
+    let mut needed = Column::<bool>::new(view.tree);
+    for it in view.nodes().rev() {
+        // su suspends itself with its child, even in one group.
+        let is_involved = view.signal(it).is_some()
+            || it.has_parent_in_other_group()
+            || view.role(it) == Role::Wrapper;
+        let is_needed = needed.of(it)
+            || held.of(it)
+            || (is_involved && groups.contains(it.group))
+            || frozen.has_everyone();
+        if !is_needed && !needs_a_look(view, it) {
+            continue;
+        }
+        needed.set(it, true);
+        // The links of its group to another must not end while it is stopped.
+        if is_needed || !it.is_in_first_group_of_session() {
+            groups.insert(it.group);
+        }
+        if let Some(parent) = it.parent().filter(|parent| parent.group != it.group) {
+            needed.set(parent, true);
+        }
+    }
+    needed
+}
+
 /// A group that sleeps and is due as a whole needs no freezing: its signal is atomic against `fork`.
-fn groups_to_freeze(view: &View, frozen: &Frozen, held: &Column<bool>) -> Set<Group> {
+fn groups_at_risk(view: &View, frozen: &Frozen, held: &Column<bool>) -> Set<Group> {
     let split = split_groups(view, &|it| view.signal(it));
     let is_at_risk = |&it: &Node| {
         let may_fork = may_start_group(it) && (it.is_shell || !frozen.is_at_rest(it));
@@ -47,91 +77,53 @@ fn groups_to_freeze(view: &View, frozen: &Frozen, held: &Column<bool>) -> Set<Gr
     signalled.filter(is_at_risk).map(|it| it.group).collect()
 }
 
-/// Whether the stop needs to know if it survives its signal, which may show only once it is stopped.
+/// Whether it matters if it survives its signal, which may show only once it is stopped. A whole
+/// line of such parents is looked at together.
 fn needs_a_look(view: &View, it: Node) -> bool {
-    let is_in_line = view.is_due(it)
-        || view
-            .manager(it)
-            .is_some_and(|it| view.is_due(it) && !it.evidently_handles(Signal::TERM));
-    let is_unclear = it.disposition(Signal::TERM) == Disposition::Default && !it.is_shell;
-    is_in_line && is_unclear && (it.has_children() || it.is_inner_init) && !view.role(it).is_relay()
-}
-
-fn needed(view: &View, frozen: &Frozen) -> Column<bool> {
-    let held = to_hold(view);
-    let (mut groups, mut needed) =
-        (groups_to_freeze(view, frozen, &held), Column::<bool>::new(view.tree));
-    for it in view.nodes().rev() {
-        let is_alone_with_it = !it.has_parent_in_other_group() && it.is_in_first_group_of_session();
-        if needs_a_look(view, it)
-            && is_alone_with_it
-            && !groups.contains(it.group)
-            && !needed.of(it)
-            && !held.of(it)
-        {
-            needed.set(it, true);
-            continue;
-        }
-        // su suspends itself with its child, even in one group.
-        let is_involved = view.signal(it).is_some()
-            || it.has_parent_in_other_group()
-            || view.role(it) == Role::Wrapper;
-        let is_wanted = needed.of(it) || held.of(it) || needs_a_look(view, it);
-        if is_wanted || (is_involved && groups.contains(it.group)) || frozen.has_everyone() {
-            needed.set(it, true);
-            groups.insert(it.group);
-            // A parent in another group would see its child stop, and its end could orphan the group.
-            if let Some(parent) = it.parent().filter(|parent| parent.group != it.group) {
-                needed.set(parent, true);
-            }
-        }
-    }
-    needed
+    let is_unclear = |it: Node| {
+        !it.is_shell
+            && it.disposition(Signal::TERM) == Disposition::Default
+            && !it.evidently_handles(Signal::TERM)
+    };
+    let is_next = view.manager(it).is_some_and(|above| view.is_due(above) && is_unclear(above));
+    (view.is_due(it) || (is_next && !view.role(it).is_relay()))
+        && is_unclear(it)
+        && (it.has_children() || it.is_inner_init)
 }
 
 /// A parent in another group comes to rest first, then its child, then the rest of that group.
 fn in_order(view: &View, frozen: &Frozen, needed: &Column<bool>) -> Column<Freeze> {
-    let is_moving_anchor = |&it: &Node| {
-        needed.of(it)
-            && it.has_parent_in_other_group()
-            && !it.is_in_first_group_of_session()
-            && !frozen.is_at_rest(it)
-    };
-    let unsettled: Set<Group> = view.nodes().filter(is_moving_anchor).map(|it| it.group).collect();
-    // With its link free to end, the rest of a group cannot be frozen either.
-    let is_free_link = |&it: &Node| {
-        it.has_parent_in_other_group()
-            && !it.is_in_first_group_of_session()
-            && is_harmed_by_stop(view, it)
-    };
-    let mut exempt: Set<Group> = view.nodes().filter(is_free_link).map(|it| it.group).collect();
+    let (mut unsettled, mut exempt) = (Set::default(), Set::default());
+    let is_link = |it: &Node| it.has_parent_in_other_group() && !it.is_in_first_group_of_session();
+    for link in view.nodes().filter(is_link) {
+        if is_exempt(view, frozen, link) {
+            exempt.insert(link.group);
+        } else if needed.of(link) && !frozen.is_at_rest(link) {
+            unsettled.insert(link.group);
+        }
+    }
     let mut freezes = Column::new(view.tree);
     for it in view.nodes() {
-        let above = it.parent().map(|parent| freezes.of(parent));
-        let outer_parent = it.parent().filter(|parent| parent.group != it.group);
-        if outer_parent.is_some() && above == Some(Freeze::Exempt) {
-            exempt.insert(it.group);
+        let mut must_wait = unsettled.contains(it.group);
+        if let Some(parent) = it.parent() {
+            let is_moving = match freezes.of(parent) {
+                Freeze::Later | Freeze::Now | Freeze::Done => !frozen.is_at_rest(parent),
+                Freeze::Needless | Freeze::Exempt | Freeze::Undo => false,
+            };
+            if parent.group == it.group {
+                must_wait |= freezes.of(parent) == Freeze::Later;
+                must_wait |= is_moving && may_lose_trap(view, parent);
+            } else if matches!(freezes.of(parent), Freeze::Exempt | Freeze::Undo) {
+                exempt.insert(it.group);
+            } else {
+                must_wait = is_moving;
+            }
         }
-        let must_wait = match outer_parent {
-            _ if above == Some(Freeze::Later) => true,
-            Some(parent) => !frozen.is_at_rest(parent),
-            None => unsettled.contains(it.group),
-        } || it.parent().is_some_and(|shell| {
-            may_lose_trap(view, shell)
-                && !frozen.is_at_rest(shell)
-                && above != Some(Freeze::Exempt)
-                && needed.of(shell)
-        });
-        // `nsenter` suspends itself with its child and then never reaps it, which hangs the container.
-        // So an exec'd process that is asleep is not frozen, nor are the jobs that it would see stop.
-        let is_sleeping_exec = it.is_exec() && it.state == State::Sleeping;
         let freeze = if frozen.holds(it) {
             Freeze::Done
-        } else if (is_sleeping_exec && !frozen.has_everyone())
-            || exempt.contains(it.group)
-            || is_harmed_by_stop(view, it)
-        {
-            Freeze::Exempt
+        } else if is_exempt(view, frozen, it) || exempt.contains(it.group) {
+            let is_caught_up = frozen.has_everyone() && it.state == State::Suspended;
+            if is_caught_up && may_lose_signal(view, it) { Freeze::Undo } else { Freeze::Exempt }
         } else if !needed.of(it) {
             Freeze::Needless
         } else if must_wait {
@@ -144,17 +136,26 @@ fn in_order(view: &View, frozen: &Frozen, needed: &Column<bool>) -> Column<Freez
     freezes
 }
 
+fn is_exempt(view: &View, frozen: &Frozen, it: Node) -> bool {
+    if it.is_forbidden {
+        return true;
+    }
+    // `nsenter` suspends itself with its child and then never reaps it, which hangs the container.
+    let is_sleeping_exec = it.is_exec() && it.state == State::Sleeping && !frozen.has_everyone();
+    is_sleeping_exec || may_lose_signal(view, it)
+}
+
+/// A signal that comes while a process is stopped goes to whichever thread is continued first. jobinit
+/// addresses the first thread, but a parent does not.
+fn may_lose_signal(view: &View, it: Node) -> bool {
+    let signal = view.signal(it).unwrap_or(Signal::TERM);
+    it.needs_first_thread && it.disposition(signal) == Disposition::Caught
+}
+
 /// If a child stops first, its SIGCHLD has bash restart `read`, and the signal's trap is never run.
 /// While it waits for a foreground command, bash blocks SIGCHLD.
 fn may_lose_trap(view: &View, it: Node) -> bool {
     view.signal(it).is_some_and(|signal| it.may_trap(signal)) && !it.blocked.contains(Signal::CHLD)
-}
-
-pub fn is_harmed_by_stop(view: &View, it: Node) -> bool {
-    let signal = view.signal(it).unwrap_or(Signal::TERM);
-    let may_lose_signal =
-        it.is_python && it.threads > 1 && it.disposition(signal) == Disposition::Caught;
-    may_lose_signal || it.is_forbidden
 }
 
 /// Where any frozen group may be hung up, only a session's first group is safe: frozen whole, while

@@ -16,14 +16,16 @@ use super::nudges::nudge;
 use super::pace::Activity;
 use super::tree::Node;
 use super::view::{Plan, Signals, View};
-use crate::processes::State;
 use crate::sys::{Signal, Target};
 use freezing::Freeze;
 use frozen::Frozen;
+use settling::Settling;
 use watch::Watch;
 
-/// How long the frozen may take to come to rest.
-const FREEZE_PATIENCE: Duration = Duration::from_millis(200);
+/// How long a process may take to come to rest after its STOP.
+const STOP_PATIENCE: Duration = Duration::from_millis(200);
+/// Parents are frozen before their children, so this may take several scans.
+const LONGEST_FREEZING: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Round {
@@ -37,15 +39,16 @@ pub struct Round {
 enum Stage {
     #[default]
     Idle,
-    Settling {
-        began: Duration,
-        substitution_seen: Option<Duration>,
-    },
-    Freezing {
-        began: Duration,
-        since: Duration,
-    },
+    Settling(Settling),
+    Freezing(Freezing),
     Watching(Watch),
+}
+
+#[derive(Clone, Copy)]
+struct Freezing {
+    settled: Settling,
+    first_stop: Duration,
+    last_stop: Duration,
 }
 
 /// Whether a further stop signal has been dealt with.
@@ -58,68 +61,83 @@ pub enum Repeat {
 impl Round {
     /// Takes the next step towards signalling those who are due.
     pub fn next(&mut self, view: &View, plan: &mut Plan) -> Repeat {
-        let now = view.timeline.now();
-        let (began, freezing_since, substitution_seen) = match take(&mut self.stage) {
+        match take(&mut self.stage) {
             Stage::Idle => {
                 if !self.frozen.has_everyone() {
                     nudge(view, self.everyone_was_frozen, plan);
                 }
-                (now, None, None)
+                self.settle(view, Settling::new(view.timeline.now()), plan)
             }
-            Stage::Settling { began, substitution_seen } => (began, None, substitution_seen),
-            Stage::Freezing { began, since } => (began, Some(since), None),
+            Stage::Settling(settling) => self.settle(view, settling, plan),
+            Stage::Freezing(freezing) => {
+                match self.reason_to_hold_off(view, freezing.settled, plan) {
+                    Some(repeat) => repeat,
+                    None => self.freeze(view, freezing, plan),
+                }
+            }
             Stage::Watching(watch) => {
                 let watch = watch.next(view, &mut self.frozen, plan);
                 self.watch(watch, plan);
-                return Repeat::Open;
+                Repeat::Open
             }
-        };
-        if !view.any(&|it| view.is_due(it) || view.signal(it).is_some()) {
-            plan.signals.extend(self.end());
-            return Repeat::Served;
         }
-        if settling::awaits_substitution(view, began) {
-            plan.signals.extend(self.end());
-            self.stage = Stage::Settling { began, substitution_seen: Some(now) };
-            return Repeat::Open;
-        }
-        let may_settle = freezing_since.is_none() && !self.frozen.has_everyone();
-        if may_settle && settling::awaits_busy_shell(view, began, substitution_seen) {
-            self.stage = Stage::Settling { began, substitution_seen };
-            return Repeat::Open;
-        }
-        self.freeze_or_send(view, began, freezing_since.unwrap_or(now), plan)
     }
 
-    fn freeze_or_send(
+    fn settle(&mut self, view: &View, settling: Settling, plan: &mut Plan) -> Repeat {
+        if let Some(repeat) = self.reason_to_hold_off(view, settling, plan) {
+            return repeat;
+        }
+        if !self.frozen.has_everyone() && settling.awaits_busy_shell(view) {
+            self.stage = Stage::Settling(settling);
+            return Repeat::Open;
+        }
+        let now = view.timeline.now();
+        self.freeze(view, Freezing { settled: settling, first_stop: now, last_stop: now }, plan)
+    }
+
+    /// Ends the round if nobody is due, and goes back to settling for a substitution.
+    fn reason_to_hold_off(
         &mut self,
         view: &View,
-        began: Duration,
-        since: Duration,
+        settling: Settling,
         plan: &mut Plan,
-    ) -> Repeat {
+    ) -> Option<Repeat> {
+        if !view.any(&|it| view.is_due(it) || view.signal(it).is_some()) {
+            plan.signals.extend(self.end());
+            return Some(Repeat::Served);
+        }
+        let settling = settling.awaiting_substitution(view)?;
+        plan.signals.extend(self.end());
+        self.stage = Stage::Settling(settling);
+        Some(Repeat::Open)
+    }
+
+    /// Sends the next STOPs or, once all are at rest, the first signals.
+    fn freeze(&mut self, view: &View, freezing: Freezing, plan: &mut Plan) -> Repeat {
+        let timeline = view.timeline;
         self.frozen.note_who_has_stopped(view);
         let freezes = freezing::choose(view, &self.frozen);
-        // A freeze of everyone has caught it too.
-        let needs_waking = |it: Node| {
-            it.state == State::Suspended
-                && self.frozen.has_everyone()
-                && freezing::is_harmed_by_stop(view, it)
-                && !self.frozen.holds(it)
-        };
-        let sleepers = view.nodes().filter(|&it| needs_waking(it));
-        plan.signals.extend(sleepers.map(|it| (Target::Process(it.pid), Signal::CONT)));
+        for it in view.nodes().filter(|&it| freezes.of(it) == Freeze::Undo) {
+            plan.signals.push((Target::Process(it.pid), Signal::CONT));
+        }
+        let has_more = view.any(&|it| freezes.of(it) == Freeze::Now);
         let is_moving = view.any(&|it| match freezes.of(it) {
-            Freeze::Later | Freeze::Now => true,
+            Freeze::Later | Freeze::Undo => true,
             Freeze::Done => !self.frozen.is_at_rest(it),
-            Freeze::Needless | Freeze::Exempt => needs_waking(it),
+            Freeze::Now | Freeze::Needless | Freeze::Exempt => false,
         });
-        if !view.timeline.is_within(since, FREEZE_PATIENCE) {
-            self.frozen.give_up_order();
-        } else if is_moving {
+        let has_time = timeline.is_within(freezing.first_stop, LONGEST_FREEZING);
+        if has_more && has_time {
             plan.signals.extend(self.frozen.add(view, &|it| freezes.of(it) == Freeze::Now));
-            self.stage = Stage::Freezing { began, since };
+            self.stage = Stage::Freezing(Freezing { last_stop: timeline.now(), ..freezing });
             return Repeat::Open;
+        }
+        if is_moving && has_time && timeline.is_within(freezing.last_stop, STOP_PATIENCE) {
+            self.stage = Stage::Freezing(freezing);
+            return Repeat::Open;
+        }
+        if has_more || is_moving {
+            self.frozen.give_up_order();
         }
         let exempt = view.nodes().filter(|&it| freezes.of(it) == Freeze::Exempt);
         let exempt = exempt.map(|it| it.identity()).collect();
@@ -139,7 +157,7 @@ impl Round {
     pub fn passed_on(&self, it: Node, stop_signal: Signal) -> Option<Signal> {
         match &self.stage {
             Stage::Watching(watch) => watch.passed_on(&self.frozen, it, stop_signal),
-            Stage::Idle | Stage::Settling { .. } | Stage::Freezing { .. } => None,
+            Stage::Idle | Stage::Settling(_) | Stage::Freezing(_) => None,
         }
     }
 
@@ -178,8 +196,8 @@ impl Round {
     pub fn activity(&self) -> Option<Activity> {
         match self.stage {
             Stage::Idle => None,
-            Stage::Settling { began, .. } => Some(Activity::Settling { since: began }),
-            Stage::Freezing { .. } => Some(Activity::Hurrying),
+            Stage::Settling(settling) => Some(Activity::Settling { since: settling.began() }),
+            Stage::Freezing(_) => Some(Activity::Hurrying),
             Stage::Watching(ref watch) => Some(Activity::Watching { since: watch.turn_began() }),
         }
     }

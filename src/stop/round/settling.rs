@@ -12,24 +12,37 @@ const SUBSTITUTION_PATIENCE: Duration = Duration::from_secs(1);
 /// A running shell is about to start a command, or to become one whose role is yet to show.
 const BUSY_SHELL_PATIENCE: Duration = Duration::from_millis(100);
 
-pub fn awaits_substitution(view: &View, round_began: Duration) -> bool {
-    view.timeline.is_within(round_began, SUBSTITUTION_PATIENCE)
-        && view.any(&|it| reads_substitution(view, it))
+#[derive(Clone, Copy)]
+pub struct Settling {
+    began: Duration,
+    substitution_last_seen: Option<Duration>,
 }
 
-/// `substitution_seen` is the last time that one was waited for.
-pub fn awaits_busy_shell(
-    view: &View,
-    round_began: Duration,
-    substitution_seen: Option<Duration>,
-) -> bool {
-    let timeline = view.timeline;
-    // Here a start is to be expected: of the command after a substitution, or of a filter.
-    let is_starting = substitution_seen.is_some() || !timeline.has_had_stop_signal();
-    let has_time = timeline
-        .is_within(substitution_seen.unwrap_or(round_began), BUSY_SHELL_PATIENCE)
-        || (is_starting && timeline.is_within(round_began, SUBSTITUTION_PATIENCE));
-    has_time && view.any(&|it| view.is_due(it) && it.is_shell && it.is_busy())
+impl Settling {
+    pub fn new(now: Duration) -> Self {
+        Self { began: now, substitution_last_seen: None }
+    }
+
+    pub fn began(self) -> Duration {
+        self.began
+    }
+
+    /// `None` if there is no substitution to wait for.
+    pub fn awaiting_substitution(self, view: &View) -> Option<Self> {
+        let must_wait = view.timeline.is_within(self.began, SUBSTITUTION_PATIENCE)
+            && view.any(&|it| reads_substitution(view, it));
+        let substitution_last_seen = Some(view.timeline.now());
+        if must_wait { Some(Self { substitution_last_seen, ..self }) } else { None }
+    }
+
+    pub fn awaits_busy_shell(self, view: &View) -> bool {
+        let (timeline, last_seen) = (view.timeline, self.substitution_last_seen);
+        // Here a start is to be expected: of the command after a substitution, or of a filter.
+        let is_starting = last_seen.is_some() || !timeline.has_had_stop_signal();
+        let has_time = timeline.is_within(last_seen.unwrap_or(self.began), BUSY_SHELL_PATIENCE)
+            || (is_starting && timeline.is_within(self.began, SUBSTITUTION_PATIENCE));
+        has_time && view.any(&|it| view.is_due(it) && it.is_shell && it.is_busy())
+    }
 }
 
 /// A shell reads a substitution from its youngest child, through a pipe that is nobody's stdin.

@@ -18,12 +18,14 @@ use crate::sys::{Signal, Target};
 const PATIENCE: Duration = Duration::from_millis(300);
 /// The same for one that is still running, or whose trap is running a command.
 const PATIENCE_AT_WORK: Duration = Duration::from_millis(600);
-/// All turns together.
-const LONGEST_WATCH: Duration = Duration::from_secs(1);
+/// All turns together. The parents that are left then run unwatched.
+const LONGEST_WATCH: Duration = Duration::from_millis(1500);
+const MOST_TURNS: usize = 16;
 
 pub struct Watch {
     began: Duration,
     turn: Turn,
+    turns_taken: usize,
     have_had_turn: Set<Identity>,
     /// Those that could not be frozen.
     exempt: Set<Identity>,
@@ -51,6 +53,7 @@ impl Watch {
         let watch = Self {
             began: view.timeline.now(),
             turn: Turn::default(),
+            turns_taken: 0,
             have_had_turn: Set::default(),
             exempt,
             has_let_foreground_go: false,
@@ -113,7 +116,8 @@ impl Watch {
         is_first: bool,
         plan: &mut Plan,
     ) -> Option<Self> {
-        let has_time = self.has_time(view);
+        let has_time = self.has_time(view) && self.turns_taken < MOST_TURNS;
+        self.turns_taken += 1;
         // One that has become due since, and is not frozen, needs a round of its own.
         let is_ready = |it: Node| is_first || (frozen.holds(it) && view.is_due(it));
         let (mut parents, mut waits) = (Vec::new(), Column::<bool>::new(view.tree));

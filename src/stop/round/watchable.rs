@@ -17,11 +17,12 @@ pub fn to_hold(view: &View) -> Column<bool> {
     for it in view.nodes() {
         let Some(parent) = it.parent() else { continue };
         let survives = |signal| view.is_due(parent) && may_pass_on(view, parent, signal);
-        let is_below = view.signal(parent).is_some_and(survives)
-            || (held.of(parent) && !parent.is(Kind::Init));
+        let is_below = view.signal(parent).is_some_and(survives) || held.of(parent);
+        // An init that has set its command apart signals all of that, and may freeze it too.
+        let is_another_inits = parent.is(Kind::Init) && parent.group != it.group;
         let is_spared = matches!(view.role(it), Role::Relay(_) | Role::CleanUp)
             || view.entry(it).lineage.is_interactive;
-        held.set(it, is_below && !is_spared && !is_linked(parent, it));
+        held.set(it, is_below && !is_spared && !is_another_inits && !is_linked(parent, it));
     }
     held
 }
@@ -47,7 +48,6 @@ pub fn is_safe_to_hold(view: &View, it: Node) -> bool {
 fn may_pass_on(view: &View, it: Node, signal: Signal) -> bool {
     view.tree.platform.shows_signals
         && it.evidently_handles(signal)
-        && !it.is(Kind::Init)
         && !view.entry(it).lineage.is_interactive
 }
 
