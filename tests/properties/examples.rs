@@ -7,7 +7,7 @@ use jobinit::stop::{Event, KnownWithoutProc, NEVER, Phase, Request, Rules, Stop,
 use jobinit::sys::Target::{Group, Process as One};
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
-use crate::simulator::kernel::comm;
+use crate::simulator::proc::comm;
 
 const COMMAND: Pid = 10;
 const TERM: Signal = Signal::TERM;

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobinit::processes::{Group, Process, Session, State, Stream, Table, is_shell};
+use jobinit::processes::Stream;
 use jobinit::stop::KeptEnd;
-use jobinit::sys::{Pid, Signal, SignalSet, Target};
+use jobinit::sys::{Pid, Signal, Target};
 
 use super::choices::Choices;
-use super::programs::{Program, Reaction, Role};
+use super::programs::{Program, Reaction};
 
 /// An index into `Kernel::tasks`. Unlike a PID, it is never reused.
 pub type Id = usize;
@@ -50,7 +50,11 @@ pub struct Task {
     pub pending: Option<Signal>,
     /// Every signal that jobinit has sent it.
     pub received: Vec<Signal>,
-    /// When it first got a signal that asks it to end.
+    /// How many signals it has acted on, whoever sent them.
+    pub taken: usize,
+    /// How many of its children have ended.
+    pub reaped: u64,
+    /// When it first got a signal that asks it to end, from anybody.
     pub asked_at: Option<Duration>,
     /// When it last changed its group.
     pub moved_at: Option<Duration>,
@@ -65,7 +69,16 @@ impl Task {
         matches!(self.suspension, Some(Suspension::ByJobinit(_)))
     }
 
-    /// How many signals it has had that ask it to end.
+    /// Whether it has something to do at once.
+    pub fn is_busy(&self) -> bool {
+        self.stop_is_pending
+            || self.pending.is_some()
+            || self.program.is_about_to_mirror
+            || (self.program.forks_left > 0 && !self.program.naps)
+            || self.program.wants_to_leave
+    }
+
+    /// How many signals jobinit has sent it that ask it to end.
     pub fn requests(&self) -> usize {
         self.received.iter().filter(|&&signal| is_request(signal)).count()
     }
@@ -96,6 +109,23 @@ impl Kernel {
 
     pub fn holder_of(&self, pid: Pid) -> Option<&Task> {
         self.living().map(|(_, task)| task).find(|task| task.pid == pid)
+    }
+
+    pub fn parent_of(&self, id: Id) -> Option<Id> {
+        let is_parent = |(_, it): &(Id, &Task)| {
+            it.pid == self.tasks[id].parent && it.origin != Origin::Stranger
+        };
+        self.living().find(is_parent).map(|(id, _)| id)
+    }
+
+    /// The nearest first, without jobinit.
+    pub fn ancestors_of(&self, id: Id) -> impl Iterator<Item = Id> {
+        std::iter::successors(self.parent_of(id), |&it| self.parent_of(it))
+    }
+
+    pub fn child_ids(&self, id: Id) -> Vec<Id> {
+        let children = self.living().filter(|(_, task)| task.parent == self.tasks[id].pid);
+        children.map(|(id, _)| id).collect()
     }
 
     pub fn children_of(&self, id: Id) -> impl Iterator<Item = &Task> {
@@ -164,6 +194,9 @@ impl Kernel {
     }
 
     pub fn end(&mut self, id: Id) {
+        if let Some(parent) = self.parent_of(id) {
+            self.tasks[parent].reaped += 1;
+        }
         self.tasks[id].has_ended = true;
         let Task { pid, origin, .. } = self.tasks[id];
         let reaper = if origin == Origin::Descendant { self.tasks[JOBINIT].pid } else { 1 };
@@ -195,75 +228,32 @@ impl Kernel {
         self.living().filter(is_addressed).map(|(id, _)| id).collect()
     }
 
+    /// A signal from jobinit.
     pub fn deliver(&mut self, id: Id, signal: Signal) {
+        if !self.is_forbidden(&self.tasks[id]) {
+            self.tasks[id].received.push(signal);
+            self.raise(id, signal);
+        }
+    }
+
+    /// A signal from anybody. Two that are pending together count as one.
+    pub fn raise(&mut self, id: Id, signal: Signal) {
         let task = &mut self.tasks[id];
-        task.received.push(signal);
-        task.asked_at = task.asked_at.or(is_request(signal).then_some(self.now));
+        if is_request(signal) {
+            task.asked_at.get_or_insert(self.now);
+        }
         match signal {
             Signal::KILL if task.program.is_frozen => {}
             Signal::KILL => self.end(id),
             Signal::STOP => task.stop_is_pending = task.suspension.is_none(),
             Signal::CONT => (task.stop_is_pending, task.suspension) = (false, None),
             _ if task.program.reaction == Reaction::Ignores && signal != Signal::HUP => {}
+            _ if task.program.reaction == Reaction::Dies && task.program.is_inner_init => {}
             _ => task.pending = task.pending.or(Some(signal)),
         }
     }
 
-    /// What `/proc` shows of the scope.
-    pub fn table(&self, is_in_scope: &dyn Fn(Id, &Task) -> bool, shows_masks: bool) -> Table {
-        let show = |(_, task): (Id, &Task)| {
-            let mut process = stat(task, shows_masks);
-            let is_outsider =
-                |(id, other): (Id, &Task)| other.group == task.group && !is_in_scope(id, other);
-            process.shares_group = task.group <= 1 || self.living().any(is_outsider);
-            if !task.program.is_another_users {
-                [process.stdin, process.stdout, process.stderr] = task
-                    .pipes
-                    .map(|pipe| pipe.map_or(Stream::Other, |pipe| Stream::Pipe(pipe as i64)));
-                process.input_is_open =
-                    task.pipes[0].map(|pipe| self.has_writer(pipe) || self.is_kept(pipe, true));
-            }
-            process
-        };
-        let mut processes: Vec<_> =
-            self.living().filter(|(id, task)| is_in_scope(*id, task)).map(show).collect();
-        processes.sort_by_key(|process| process.pid);
-        let blocked = if shows_masks { SignalSet::ALL } else { SignalSet::EMPTY };
-        Table { init: Process { blocked, ..stat(&self.tasks[JOBINIT], false) }, processes }
-    }
-}
-
-pub fn comm(name: &str) -> [u8; 16] {
-    std::array::from_fn(|at| name.as_bytes().get(at).copied().unwrap_or(0))
-}
-
-pub fn stat(task: &Task, shows_masks: bool) -> Process {
-    let program = &task.program;
-    let is_busy = task.stop_is_pending
-        || task.pending.is_some()
-        || program.is_about_to_mirror
-        || (program.forks_left > 0 && !program.naps)
-        || program.wants_to_leave;
-    let all_if =
-        |condition| if condition && shows_masks { SignalSet::ALL } else { SignalSet::EMPTY };
-    Process {
-        pid: task.pid,
-        parent: task.parent,
-        group: Group(task.group),
-        session: Session(task.session),
-        started: task.started,
-        state: match task.suspension {
-            Some(_) => State::Suspended,
-            None if program.is_frozen => State::Uninterruptible,
-            None if is_busy => State::Running,
-            None => State::Sleeping,
-        },
-        comm: comm(program.name),
-        is_shell: is_shell(program.name.as_bytes()),
-        is_interactive: program.role == Role::Prompt,
-        blocked: all_if(program.blocks_to_fork && program.forks_left > 0),
-        ignored: all_if(program.reaction == Reaction::Ignores),
-        caught: all_if(program.reaction == Reaction::Traps),
-        ..Process::default()
+    pub fn is_forbidden(&self, task: &Task) -> bool {
+        self.now < task.program.forbidden_until
     }
 }

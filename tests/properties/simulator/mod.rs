@@ -2,11 +2,13 @@
 //! The property tests and the `stop` fuzz target share it.
 
 mod choices;
-pub mod kernel;
+mod kernel;
+pub mod proc;
 mod programs;
 mod promises;
 mod scenario;
 mod times;
+mod trees;
 mod world;
 
 use std::collections::BTreeSet;

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use jobinit::processes::is_shell;
+use jobinit::sys::Signal;
+
 use super::choices::Choices;
 use super::kernel::{Id, Kernel, Suspension};
 
@@ -10,7 +13,7 @@ pub enum Reaction {
     #[default]
     Dies,
     Ignores,
-    /// Starts a clean-up, and ends a little later.
+    /// Unless it waits for its children, it starts a clean-up and ends a little later.
     Traps,
 }
 
@@ -24,9 +27,15 @@ pub enum Role {
     Relay(u64),
     /// An interactive shell.
     Prompt,
-    /// `timeout` or `su`, which ends with its last child.
+    /// `timeout` and `su` end with their last child, and `script` does not.
     Wrapper,
+    /// `uv run` or go-task, which ends with its last child.
+    Launcher,
+    /// A shell that runs a foreground command, or sits in `wait`.
+    Script,
     CleanUp,
+    /// What `eval $(ssh-agent)` leaves behind in a trap.
+    LateDaemon,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +45,21 @@ pub struct Program {
     pub reaction: Reaction,
     pub ends_at: Option<Duration>,
     pub has_trapped: bool,
+    /// Its trap takes 0.3 s.
+    pub is_careful: bool,
+    /// It takes signals with `sigwait`, and has no handler.
+    pub uses_sigwait: bool,
+    /// So long after its signal, it sends TERM to its children.
+    pub passes_on_after: Option<Duration>,
+    pub passes_on_at: Option<Duration>,
+    /// Its trap ends in `wait`.
+    pub waits_for_children: bool,
+    /// A shell runs no trap before this child has ended.
+    pub foreground: Option<Id>,
+    /// That child is a `$(...)`, whose command is started before any trap is run.
+    pub reads_substitution: bool,
+    /// How many more commands its script has.
+    pub steps_left: usize,
     pub forks_left: usize,
     /// It sleeps between its forks.
     pub naps: bool,
@@ -52,6 +76,19 @@ pub struct Program {
     pub is_frozen: bool,
     /// Its descriptors cannot be inspected.
     pub is_another_users: bool,
+    /// Until then, jobinit may not signal it.
+    pub forbidden_until: Duration,
+    /// It is PID 1 of a namespace of its own.
+    pub is_inner_init: bool,
+    pub listens: bool,
+    /// It is a copy of its parent, and has not called `exec`.
+    pub is_mere_fork: bool,
+}
+
+impl Program {
+    pub fn is_shell(&self) -> bool {
+        is_shell(self.name.as_bytes())
+    }
 }
 
 pub fn take_turn(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
@@ -76,9 +113,16 @@ pub fn take_turn(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
         task.suspension = Some(Suspension::ByJobinit(now));
         kernel.note("su suspends itself", true);
     } else if task.pending.take().is_some() {
+        task.taken += 1;
         react(kernel, id, choices);
     } else if task.program.ends_at.is_some_and(|at| at <= now) {
         kernel.end(id);
+    } else if task.program.passes_on_at.take_if(|at| *at <= now).is_some() {
+        pass_on(kernel, id);
+    } else if let Some(foreground) = task.program.foreground {
+        if kernel.tasks[foreground].has_ended {
+            go_on(kernel, id, choices);
+        }
     } else {
         work(kernel, id, choices);
     }
@@ -103,11 +147,46 @@ fn react(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
         kernel.cut_pipes.extend(kernel.tasks[id].pipes[1]);
         kernel.broken_pipes.extend(kernel.tasks[id].pipes[0]);
         kernel.end(id);
-    } else if !std::mem::replace(&mut program.has_trapped, true) {
-        // A clean-up that takes longer than the trap is one in the background.
-        program.ends_at = Some(kernel.now + choices.millis(&[10, 0, 25]));
-        program.forks_left = 1 + choices.below(2);
-        fork(kernel, id, choices);
+    } else if program.foreground.is_none() {
+        run_trap(kernel, id, choices);
+    }
+}
+
+fn run_trap(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
+    let program = &mut kernel.tasks[id].program;
+    program.passes_on_at = program.passes_on_after.map(|delay| kernel.now + delay);
+    if std::mem::replace(&mut program.has_trapped, true) || program.waits_for_children {
+        return;
+    }
+    // A clean-up that takes longer than the trap is one in the background.
+    let takes = choices.millis(if program.is_careful { &[300] } else { &[10, 0, 25] });
+    program.ends_at = Some(kernel.now + takes);
+    program.forks_left = 1 + choices.below(2);
+    fork(kernel, id, choices);
+}
+
+fn pass_on(kernel: &mut Kernel, id: Id) {
+    for child in kernel.child_ids(id) {
+        kernel.note("a frozen child gets its parent's signal", kernel.tasks[child].is_paused());
+        kernel.raise(child, Signal::TERM);
+    }
+}
+
+/// A shell's foreground command has ended.
+fn go_on(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
+    let task = &mut kernel.tasks[id];
+    task.program.foreground = None;
+    let was_substitution = std::mem::take(&mut task.program.reads_substitution);
+    if task.taken > 0 && !was_substitution {
+        kernel.note("a trap has waited for the foreground", true);
+        run_trap(kernel, id, choices);
+    } else if task.program.steps_left > 0 {
+        task.program.steps_left -= 1;
+        let step = kernel.fork(id, Program { name: "next", ..Program::default() }, choices);
+        kernel.tasks[step].born_at = Some(kernel.now);
+        kernel.tasks[id].program.foreground = Some(step);
+    } else {
+        kernel.end(id);
     }
 }
 
@@ -115,7 +194,9 @@ fn work(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     let task = &kernel.tasks[id];
     let reads = matches!(task.program.role, Role::Reader | Role::Relay(_));
     let has_ended = |pipe| !kernel.has_writer(pipe) && !kernel.is_kept(pipe, true);
-    if task.program.role == Role::Wrapper && kernel.children_of(id).next().is_none() {
+    let ends_with_children = task.program.waits_for_children
+        || (task.program.role == Role::Wrapper && task.program.name != "script");
+    if ends_with_children && kernel.children_of(id).next().is_none() {
         kernel.end(id);
     } else if let Some(pipe) = task.pipes[0].filter(|&pipe| reads && has_ended(pipe)) {
         if kernel.cut_pipes.contains(&pipe) {
@@ -143,6 +224,9 @@ fn fork(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
     let parent = &mut kernel.tasks[id].program;
     parent.forks_left -= 1;
     let cleans_up = parent.has_trapped || parent.role == Role::CleanUp;
+    if parent.has_trapped && choices.one_in(16) {
+        return start_late_daemon(kernel, id, choices);
+    }
     let program = Program {
         name: if choices.one_in(3) { "sh" } else { "child" },
         role: if cleans_up { Role::CleanUp } else { Role::Worker },
@@ -159,4 +243,15 @@ fn fork(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
         leave(kernel, child, choices);
     }
     child
+}
+
+fn start_late_daemon(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
+    let program = Program { name: "agent", role: Role::LateDaemon, ..Program::default() };
+    let daemon = kernel.fork(id, program, choices);
+    kernel.lead(daemon, true);
+    let task = &mut kernel.tasks[daemon];
+    task.pipes = [None; 3];
+    task.born_at = Some(kernel.now);
+    task.moved_at = Some(kernel.now);
+    daemon
 }

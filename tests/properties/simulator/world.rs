@@ -11,13 +11,17 @@ use jobinit::sys::{Pid, Signal, Target};
 use super::Run;
 use super::choices::Choices;
 use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Task};
+use super::proc;
 use super::programs::{Program, take_turn};
 use super::promises::Promises;
-use super::scenario::{Outside, Scenario, Sight, newcomer};
+use super::scenario::{Outside, START, Scenario, Sight};
+use super::trees::newcomer;
 
 const SHORTEST_TURN: Duration = Duration::from_micros(50);
 /// While jobinit waits, every process gets a turn at least this often.
 const LONGEST_TURN: Duration = Duration::from_millis(4);
+/// The same while no process has anything to do.
+const LONGEST_REST: Duration = Duration::from_millis(100);
 
 pub struct World<'a> {
     scenario: &'a Scenario,
@@ -31,6 +35,8 @@ pub struct World<'a> {
     children: BTreeSet<Id>,
     watched: Vec<Id>,
     table: Option<Table>,
+    /// When a process last ended or got a signal, or jobinit last scanned.
+    last_change: Duration,
 }
 
 impl<'a> World<'a> {
@@ -46,6 +52,7 @@ impl<'a> World<'a> {
             children: BTreeSet::from([COMMAND]),
             watched: Vec::new(),
             table: None,
+            last_change: START,
         }
     }
 
@@ -61,12 +68,27 @@ impl<'a> World<'a> {
                 let anchored = self.kernel.anchored_paused_groups();
                 self.note_children();
                 self.promises.note_turn(id, &mut self.kernel);
+                let before = self.kernel.tasks[id].program.clone();
                 take_turn(&mut self.kernel, id, &mut self.choices);
+                self.promises.check_turn(id, &before, &mut self.kernel);
                 if self.kernel.tasks[id].has_ended {
+                    self.last_change = self.kernel.now;
                     self.promises.check_end(id, &anchored, &mut self.kernel);
                 }
             }
         }
+    }
+
+    /// Whether nothing will happen for a while, unless jobinit or the outside world acts.
+    fn is_at_rest(&self) -> bool {
+        let soon = self.kernel.now + LONGEST_REST;
+        let is_idle = |(_, task): (Id, &Task)| {
+            let program = &task.program;
+            let alarms = [program.ends_at, program.passes_on_at];
+            let has_plans = program.forks_left > 0 || alarms.iter().flatten().any(|&at| at <= soon);
+            program.is_frozen || !(task.is_busy() || has_plans)
+        };
+        self.kernel.now > self.last_change + LONGEST_TURN * 2 && self.kernel.living().all(is_idle)
     }
 
     fn note_children(&mut self) {
@@ -120,7 +142,8 @@ impl supervise::Kernel for World<'_> {
         loop {
             let next = self.outside.first().map_or(NEVER, |(at, _)| *at);
             let now = self.kernel.now;
-            self.kernel.now = next.min(until).clamp(now + SHORTEST_TURN, now + LONGEST_TURN);
+            let longest = if self.is_at_rest() { LONGEST_REST } else { LONGEST_TURN };
+            self.kernel.now = next.min(until).clamp(now + SHORTEST_TURN, now + longest);
             self.take_turns(1);
             self.promises.check_time(&mut self.kernel);
             if self.promises.is_abandoned(&mut self.kernel) {
@@ -186,7 +209,7 @@ impl supervise::Kernel for World<'_> {
             on_event(Event::FrozeEveryone, self.kernel.now);
         }
         let is_in_scope = &|id, task: &Task| self.promises.is_in_scope(id, task);
-        self.table = can_see.then(|| self.kernel.table(is_in_scope, self.scenario.shows_masks));
+        self.table = can_see.then(|| proc::table(&self.kernel, is_in_scope, self.scenario.shows_masks));
         self.promises.note_scan(can_see, &mut self.kernel);
 
         // The table is stale from here on.
@@ -208,6 +231,7 @@ impl supervise::Kernel for World<'_> {
         {
             return self.kernel.note("a signal to a reused PID is held back", true);
         }
+        self.last_change = self.kernel.now;
         self.promises.check_signal(target, signal, &mut self.kernel);
         for id in self.kernel.addressees(target) {
             self.note_children();
@@ -230,6 +254,7 @@ impl supervise::Kernel for World<'_> {
     }
 
     fn keep(&mut self, ends: &[KeptEnd]) {
+        self.last_change = self.kernel.now;
         self.kernel.kept_ends = ends.to_vec();
     }
 

@@ -13,12 +13,14 @@ use super::scenario::{Scenario, Sight};
 use super::times::Times;
 
 const KILL_PATIENCE: Duration = Duration::from_millis(200);
-/// Coming to rest, and then the traps that go first.
-const LONGEST_FREEZE: Duration = Duration::from_millis(500);
+/// Coming to rest, and then the parents that are watched.
+const LONGEST_FREEZE: Duration = Duration::from_millis(1250);
+/// A stop in which all cooperate has a few waits of a second, and none for the deadline.
+const LONGEST_GOOD_STOP: Duration = Duration::from_secs(10);
 /// Shells get this long to settle, and an end that nothing announces to be noticed.
 const LONGEST_DELAY: Duration = Duration::from_millis(1100);
 /// How long a run with no deadline is followed.
-const HORIZON: Duration = Duration::from_secs(4);
+const HORIZON: Duration = Duration::from_secs(17);
 
 /// Panics with the whole state unless `$holds`.
 macro_rules! promise {
@@ -27,7 +29,10 @@ macro_rules! promise {
     };
 }
 
+mod parents;
+mod races;
 mod roles;
+mod standstill;
 
 pub struct Promises<'a> {
     scenario: &'a Scenario,
@@ -48,6 +53,9 @@ pub struct Promises<'a> {
     addressed: BTreeSet<Id>,
     /// A process with no handler was told while it could still fork.
     has_told_a_forker: bool,
+    /// Those that a shell with a trap had in the background when it got its signal.
+    helpers: BTreeSet<Id>,
+    standstill: standstill::Standstill,
     pub sent: Vec<(Duration, Target, Signal)>,
 }
 
@@ -67,6 +75,8 @@ impl<'a> Promises<'a> {
             daemons: BTreeSet::new(),
             addressed: BTreeSet::new(),
             has_told_a_forker: false,
+            helpers: BTreeSet::new(),
+            standstill: standstill::Standstill::default(),
             sent: Vec::new(),
         }
     }
@@ -93,6 +103,10 @@ impl<'a> Promises<'a> {
                 if parent.is_some_and(|parent| set.contains(&parent)) {
                     set.insert(id);
                 }
+            }
+            let is_deaf = task.program.is_inner_init && self.scenario.shows_masks;
+            if (is_deaf && task.requests() > 0) || task.program.forbidden_until == NEVER {
+                self.leftovers.insert(id);
             }
             if is_first && id != COMMAND && task.parent != 0 && kernel.line_of(task).count() == 1 {
                 let is_execs = |(_, it): (Id, &Task)| it.parent == 0 && it.session == task.session;
@@ -131,6 +145,22 @@ impl<'a> Promises<'a> {
         self.scenario.scan_takes * 4 + Duration::from_millis(8)
     }
 
+    /// Whether jobinit sees all, and has the time for a stage that takes up to `needed`.
+    fn is_at_ease(&self, needed: Duration, kernel: &Kernel) -> bool {
+        let deadline = self.times.deadline().min(self.times.leftovers_deadline());
+        self.scenario.shows_masks
+            && !self.was_blind
+            && !self.has_killed
+            && deadline.saturating_sub(kernel.now) / 4 > needed + self.slack() * 2
+            && self.slack() < KILL_PATIENCE
+    }
+
+    /// The end of a wait that takes `longest`, or half of the time that is left.
+    fn patience(&self, since: Duration, longest: Duration) -> Duration {
+        let deadline = self.times.deadline().min(self.times.leftovers_deadline());
+        since.saturating_add(longest.min(deadline.saturating_sub(since) / 2))
+    }
+
     pub fn is_in_scope(&self, id: Id, task: &Task) -> bool {
         task.origin != Origin::Stranger
             && (!matches!(self.rules.scope, Scope::Command(_)) || id == COMMAND)
@@ -166,6 +196,12 @@ impl<'a> Promises<'a> {
         if let Some(&signalled) = self.times.stop_signals.first() {
             let grace = self.rules.grace.max(Duration::from_millis(50)).saturating_add(slack);
             promise!(self, kernel, now - signalled <= grace, "it outlasts the grace");
+        }
+
+        self.note_standstill(kernel);
+        if self.scenario.cooperates && !self.has_killed {
+            let limit = self.times.signals_begin().saturating_add(LONGEST_GOOD_STOP);
+            promise!(self, kernel, now <= limit || self.has_raced(kernel), "all cooperate, and yet the stop drags on");
         }
 
         let is_spared = |(id, task): &(Id, &Task)| {
@@ -220,6 +256,8 @@ impl<'a> Promises<'a> {
             "a signal during the hold"
         );
         if signal == Signal::KILL && !self.has_killed {
+            let is_in_vain = self.scenario.cooperates && !self.has_raced(kernel);
+            promise!(self, kernel, !is_in_vain, "all cooperate, and yet it kills");
             let is_early = kernel.now < self.times.deadline();
             let is_hidden = |(id, it): (Id, &Task)| {
                 self.is_unseen(it)
@@ -247,6 +285,9 @@ impl<'a> Promises<'a> {
         for &id in &addressees {
             let task = kernel.tasks[id].clone();
             promise!(self, kernel, self.is_in_scope(id, &task), "task {id} is outside the scope");
+            if kernel.is_forbidden(&task) {
+                continue;
+            }
             if signal == Signal::HUP {
                 let is_job = |job: &Task| {
                     job.born_at.is_none()
@@ -262,7 +303,8 @@ impl<'a> Promises<'a> {
                 if task.requests() == 0 && !self.was_blind {
                     self.check_role(id, &task, signal, kernel);
                 }
-                self.note_races(&task, &addressees, kernel);
+                self.note_helpers(id, kernel);
+                self.note_races(id, &addressees, kernel);
             }
             let was_suspended = task.suspension == Some(Suspension::ByUser);
             kernel
@@ -273,13 +315,7 @@ impl<'a> Promises<'a> {
     /// For a process that has just ended by itself or of a signal.
     pub fn check_end(&self, id: Id, anchored: &[Pid], kernel: &mut Kernel) {
         let task = kernel.tasks[id].clone();
-        // An orphan that no scan has seen with its parent may pass for clean-up.
-        let may_hide = task.asked_at.is_none() || task.program.has_trapped;
-        for other in 0..kernel.tasks.len() {
-            let it = &kernel.tasks[other];
-            let is_hidden = self.is_unseen(it) && (may_hide || kernel.is_reused(it.session));
-            kernel.tasks[other].has_raced |= is_hidden;
-        }
+        self.note_orphans(id, kernel);
         // With too little time to wait for the frozen, jobinit signals them regardless.
         if !self.was_blind
             && !self.has_killed
@@ -326,7 +362,7 @@ impl<'a> Promises<'a> {
     pub fn check_exit(&self, kernel: &mut Kernel) {
         let left: Vec<_> = self.left(kernel).map(|(id, task)| (id, task.clone())).collect();
         for (id, task) in &left {
-            let was_killed = task.received.contains(&Signal::KILL) || self.is_unseen(task);
+            let was_killed = task.received.contains(&Signal::KILL) || self.is_unseen(task) || kernel.is_forbidden(task);
             // Blind, jobinit knows only of the command's group, unless it is PID 1.
             let is_hidden =
                 self.was_blind && self.rules.scope != Scope::Namespace && *id != COMMAND;
@@ -337,6 +373,7 @@ impl<'a> Promises<'a> {
             kernel.note("the command outlives KILL", *id == COMMAND);
         }
         kernel.note(if self.has_killed { "it kills" } else { "it ends with no KILL" }, true);
+        kernel.note("all cooperate", self.scenario.cooperates && !self.has_killed);
         kernel.note("it never has a table", self.scenario.sight == Sight::Blind);
         let scope = match self.rules.scope {
             Scope::Namespace => "the scope is the namespace",

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use jobinit::processes::is_shell;
 use jobinit::stop::NEVER;
 use jobinit::sys::Signal;
 
 use super::super::kernel::{COMMAND, Id, Kernel, Suspension, Task};
 use super::super::programs::{Reaction, Role};
 use super::{LONGEST_DELAY, Promises};
+
+const LATE_DAEMON_PATIENCE: Duration = Duration::from_millis(1500);
 
 impl Promises<'_> {
     /// One signal each, and one more for the command's family at each further stop signal.
@@ -49,31 +50,36 @@ impl Promises<'_> {
         match task.program.role {
             Role::Relay(_) => {
                 let is_fed = kernel.has_writer(task.pipes[0].unwrap());
-                promise!(self, kernel, !is_fed, "task {id} is a relay at work");
+                let is_shell = |it: Id| kernel.tasks[it].program.is_shell();
+                let is_awaited = self.standstill.was_long && kernel.ancestors_of(id).any(is_shell);
+                promise!(self, kernel, !is_fed || is_awaited, "task {id} is a relay at work");
+                kernel.note("a relay gets its signal", true);
             }
             Role::Wrapper if self.has_all_roles(id) => {
                 let is_childless = kernel.children_of(id).all(|it| self.is_unseen(it));
                 promise!(self, kernel, is_childless, "task {id} is a wrapper");
+                kernel.note("a wrapper gets its signal last", true);
             }
-            Role::CleanUp => {
+            Role::CleanUp | Role::LateDaemon => {
                 let is_repeat = self.times.stop_signals.len() > 1;
+                let is_apart = kernel.line_of(task).last().is_some_and(|it| it.session != self.rules.command);
+                let born_at = kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
+                let has_lingered = now >= self.patience(born_at, LATE_DAEMON_PATIENCE) || now >= self.times.daemons_call();
+                kernel.note("a clean-up's daemon gets its signal", is_apart && has_lingered);
                 promise!(
                     self,
                     kernel,
-                    is_repeat || self.has_told_a_forker,
+                    is_repeat || self.has_told_a_forker || (is_apart && has_lingered),
                     "task {id} is clean-up"
                 );
             }
             _ => {}
         }
         let is_last_call = now >= self.times.last_call() || self.times.leftovers_since != NEVER;
-        if self.is_managed(task, kernel, true)
-            && task.program.role != Role::CleanUp
-            && !task.has_raced
-        {
-            promise!(self, kernel, is_last_call, "task {id} is managed");
-            kernel.note("the managed are told at the last call", true);
+        if !is_last_call && !task.has_raced {
+            self.check_parent_goes_first(id, kernel);
         }
+        kernel.note("the managed are told at the last call", is_last_call && self.manager_of(id, kernel).is_some());
         if self.daemons.contains(&id)
             && kernel.line_of(task).all(|it| it.pipes[0].is_none())
             && kernel.line_of(task).count() == 1
@@ -96,7 +102,7 @@ impl Promises<'_> {
             promise!(
                 self,
                 kernel,
-                !job_lives || now >= self.times.daemons_call(),
+                !job_lives || now >= self.times.daemons_call() || self.standstill.was_long,
                 "task {id} is a daemon"
             );
             kernel.note("a daemon is told", true);
@@ -113,40 +119,8 @@ impl Promises<'_> {
         }
     }
 
-    fn has_all_roles(&self, id: Id) -> bool {
+    pub(super) fn has_all_roles(&self, id: Id) -> bool {
         self.rules.parents_first || !self.family.contains(&id)
-    }
-
-    /// Whether it descends from a living program that was told, with no prompt in between. Unless
-    /// `surely` is set, that includes one that a race may have hidden or whose masks do not show.
-    fn is_managed(&self, task: &Task, kernel: &Kernel, surely: bool) -> bool {
-        let line = kernel.line_of(task).take_while(|it| it.program.role != Role::Prompt);
-        line.skip(1).any(|parent| {
-            let id = kernel.living().find(|(_, it)| it.pid == parent.pid).unwrap().0;
-            parent.asked_at.is_some()
-                && !is_shell(parent.program.name.as_bytes())
-                && (parent.program.reaction != Reaction::Ignores
-                    || !(surely || self.scenario.shows_masks))
-                && (parent.born_at.is_none() || !surely)
-                && self.has_all_roles(id)
-        })
-    }
-
-    /// A child that an unfrozen process forks between the scan and its signal may pass for clean-up.
-    pub(super) fn note_races(&mut self, parent: &Task, addressees: &[Id], kernel: &mut Kernel) {
-        let is_frozen = parent.suspension.is_some();
-        let may_fork = parent.program.forks_left > 0 && parent.program.blocks_to_fork;
-        self.has_told_a_forker |=
-            parent.program.reaction == Reaction::Dies && (may_fork || !is_frozen);
-        for id in 0..kernel.tasks.len() {
-            let task = &kernel.tasks[id];
-            let is_missed = !is_frozen && self.is_unseen(task) && !addressees.contains(&id);
-            kernel.tasks[id].has_raced |= is_missed;
-        }
-        let id = addressees.iter().find(|&&id| kernel.tasks[id].pid == parent.pid).unwrap();
-        let shows_fork = is_frozen && self.scenario.shows_masks;
-        kernel.tasks[*id].has_raced |=
-            parent.program.reaction == Reaction::Ignores || (may_fork && !shows_fork);
     }
 
     /// For a stop that has come to rest: at the deadline, or long into one that has none. Whoever
@@ -172,11 +146,12 @@ impl Promises<'_> {
         let has_deadline = self.times.deadline() <= kernel.now;
         for (id, task) in self.left(kernel) {
             let has_reason = match task.program.role {
-                Role::CleanUp | Role::Wrapper => true,
+                Role::CleanUp | Role::LateDaemon | Role::Wrapper => true,
+                _ if task.program.forbidden_until == NEVER => true,
                 Role::Relay(_) => kernel.has_writer(task.pipes[0].unwrap()),
                 _ => {
                     !has_deadline
-                        && (self.is_managed(task, kernel, false)
+                        && (kernel.ancestors_of(id).any(|it| kernel.tasks[it].asked_at.is_some())
                             || kernel.line_of(task).last().unwrap().parent != 0
                                 && task.session != self.rules.command)
                 }
@@ -185,7 +160,7 @@ impl Promises<'_> {
             promise!(
                 self,
                 kernel,
-                task.requests() > 0 || has_reason || has_raced,
+                task.asked_at.is_some() || has_reason || has_raced,
                 "task {id} is missed"
             );
             let is_asleep = task.suspension == Some(Suspension::ByUser);

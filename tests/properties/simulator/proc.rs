@@ -1,0 +1,91 @@
+//! What `/proc` shows of the simulated processes.
+
+use jobinit::processes::{Group, Process, Session, State, Stream, Table};
+use jobinit::sys::{Signal, SignalSet};
+
+use super::kernel::{Id, JOBINIT, Kernel, Task};
+use super::programs::{Reaction, Role};
+
+const STOP_SIGNALS: SignalSet = SignalSet::of(Signal::TERM).with(Signal::INT).with(Signal::QUIT);
+
+/// gVisor shows no masks.
+pub fn table(kernel: &Kernel, is_in_scope: &dyn Fn(Id, &Task) -> bool, shows_masks: bool) -> Table {
+    let show = |(_, task): (Id, &Task)| {
+        let mut process = stat(task);
+        let is_outsider =
+            |(id, other): (Id, &Task)| other.group == task.group && !is_in_scope(id, other);
+        process.shares_group = task.group <= 1 || kernel.living().any(is_outsider);
+        process.is_forbidden = kernel.is_forbidden(task);
+        if shows_masks {
+            add_masks(&mut process, task);
+        }
+        if !task.program.is_another_users {
+            add_descriptors(&mut process, task, kernel);
+        }
+        process
+    };
+    let mut processes: Vec<_> =
+        kernel.living().filter(|(id, task)| is_in_scope(*id, task)).map(show).collect();
+    processes.sort_by_key(|process| process.pid);
+    let blocked = if shows_masks { SignalSet::ALL } else { SignalSet::EMPTY };
+    Table { init: Process { blocked, ..stat(&kernel.tasks[JOBINIT]) }, processes }
+}
+
+pub fn comm(name: &str) -> [u8; 16] {
+    std::array::from_fn(|at| name.as_bytes().get(at).copied().unwrap_or(0))
+}
+
+fn stat(task: &Task) -> Process {
+    let program = &task.program;
+    Process {
+        pid: task.pid,
+        parent: task.parent,
+        group: Group(task.group),
+        session: Session(task.session),
+        started: task.started,
+        state: match task.suspension {
+            Some(_) => State::Suspended,
+            None if program.is_frozen => State::Uninterruptible,
+            None if task.is_busy() => State::Running,
+            None => State::Sleeping,
+        },
+        comm: comm(program.name),
+        program: program.name.bytes().fold(0, |sum, byte| sum << 8 | u64::from(byte)),
+        threads: 1,
+        has_execd: !program.is_mere_fork,
+        reaped_faults: task.reaped,
+        is_shell: program.is_shell(),
+        is_interactive: program.role == Role::Prompt,
+        is_inner_init: program.is_inner_init,
+        ..Process::default()
+    }
+}
+
+fn add_masks(process: &mut Process, task: &Task) {
+    let program = &task.program;
+    process.pending = task.pending.map_or(SignalSet::EMPTY, SignalSet::of);
+    match program.reaction {
+        Reaction::Dies => {}
+        Reaction::Ignores => process.ignored = STOP_SIGNALS,
+        // Inside `sigwait`, the kernel lifts the block.
+        Reaction::Traps if program.uses_sigwait && process.state == State::Sleeping => {}
+        Reaction::Traps if program.uses_sigwait => process.blocked = STOP_SIGNALS,
+        Reaction::Traps => process.caught = STOP_SIGNALS,
+    }
+    if program.blocks_to_fork && program.forks_left > 0 {
+        // `posix_spawn` blocks every signal.
+        process.blocked = if program.is_shell() { STOP_SIGNALS } else { SignalSet::ALL };
+    }
+    if program.foreground.is_some() {
+        process.blocked = process.blocked.with(Signal::CHLD);
+    }
+}
+
+fn add_descriptors(process: &mut Process, task: &Task, kernel: &Kernel) {
+    [process.stdin, process.stdout, process.stderr] =
+        task.pipes.map(|pipe| pipe.map_or(Stream::Other, |pipe| Stream::Pipe(pipe as i64)));
+    process.input_is_open =
+        task.pipes[0].map(|pipe| kernel.has_writer(pipe) || kernel.is_kept(pipe, true));
+    process.reads_pipe_of_its_own = task.program.reads_substitution;
+    process.listens = task.program.listens;
+}

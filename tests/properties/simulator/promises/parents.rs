@@ -1,0 +1,117 @@
+//! The promises between a parent and its children.
+
+use std::time::Duration;
+
+use super::super::kernel::{Id, Kernel, Task};
+use super::super::programs::{Program, Reaction, Role};
+use super::Promises;
+
+/// How long a step waits for a parent that passes nothing on.
+const STEP_PATIENCE: Duration = Duration::from_secs(1);
+/// The longest watch, and the longest wait for a substitution.
+const LONGEST_STAGE: Duration = Duration::from_secs(1);
+
+impl Promises<'_> {
+    /// As a process gets its signal, well before the deadline.
+    pub(super) fn check_parent_goes_first(&self, id: Id, kernel: &mut Kernel) {
+        if self.standstill.was_long {
+            return;
+        }
+        if let Some(manager) = self.manager_of(id, kernel) {
+            let (task, parent) = (&kernel.tasks[id], &kernel.tasks[manager]);
+            let has_waited = kernel.now >= self.patience(parent.asked_at.unwrap(), STEP_PATIENCE);
+            let may_go = is_step(task, parent) || parent.pending.is_some();
+            promise!(self, kernel, may_go && has_waited, "task {id} is managed");
+            kernel.note("a step gets its signal", true);
+        }
+        let shell_lives = kernel.parent_of(id).is_some();
+        if self.helpers.contains(&id) {
+            promise!(self, kernel, !shell_lives, "task {id} is a helper");
+            kernel.note("a helper outlives its shell", true);
+        }
+    }
+
+    /// The nearest ancestor that has had a signal, if it is a program that handles it.
+    pub(super) fn manager_of(&self, id: Id, kernel: &Kernel) -> Option<Id> {
+        let task = |id: Id| &kernel.tasks[id];
+        let is_prompt = |id: Id| task(id).program.role == Role::Prompt;
+        let mut line = kernel.ancestors_of(id).take_while(|&it| !is_prompt(it));
+        let nearest = line.find(|&it| task(it).asked_at.is_some())?;
+        let Task { program, born_at, .. } = task(nearest);
+        let manages = program.reaction == Reaction::Traps
+            && !program.is_shell()
+            && program.role != Role::Wrapper
+            && task(nearest).requests() > 0
+            && born_at.is_none()
+            && self.has_all_roles(nearest);
+        let is_clean_up = matches!(task(id).program.role, Role::CleanUp | Role::LateDaemon);
+        (manages && !is_prompt(id) && !is_clean_up).then_some(nearest)
+    }
+
+    /// As a process gets its first signal.
+    pub(super) fn note_helpers(&mut self, shell: Id, kernel: &Kernel) {
+        let Task { program, asked_at, .. } = &kernel.tasks[shell];
+        let has_trap = program.is_shell() && program.reaction == Reaction::Traps;
+        if !has_trap || asked_at.is_some() || !self.has_all_roles(shell) {
+            return;
+        }
+        if !self.scenario.shows_masks || self.was_blind {
+            return;
+        }
+        let mut commands = kernel.child_ids(shell);
+        commands.retain(|&it| {
+            let task = &kernel.tasks[it];
+            task.born_at.is_none() && task.pipes == [None; 3] && task.program.role != Role::Prompt
+        });
+        commands.pop();
+        self.helpers.extend(commands);
+    }
+
+    /// After a process's turn. `before` is its program as that was.
+    pub fn check_turn(&self, id: Id, before: &Program, kernel: &mut Kernel) {
+        let task = &kernel.tasks[id];
+        if task.taken > 1 && self.times.stop_signals.len() <= 1 {
+            let is_watched = self.can_be_watched(id, kernel);
+            promise!(self, kernel, !is_watched, "task {id} gets its parent's signal and jobinit's");
+        }
+        let Some(previous) = before.foreground else { return };
+        if task.program.steps_left == before.steps_left {
+            return;
+        }
+        let was_cut = kernel.tasks[previous].requests() > 0;
+        if before.reads_substitution && before.reaction == Reaction::Traps {
+            let has_time = self.is_at_ease(LONGEST_STAGE, kernel);
+            promise!(self, kernel, !was_cut || !has_time, "task {id} runs a cut substitution");
+            kernel.note("a substitution is waited for", !was_cut && !self.scans.is_empty());
+        } else {
+            let is_in_reach = kernel.tasks[previous].group == task.group
+                && self.rules.rewritten_term.is_some()
+                && !self.may_go_unfrozen(id, kernel);
+            promise!(self, kernel, !was_cut || !is_in_reach, "task {id} starts its next step");
+        }
+    }
+
+    /// Whether the docs promise that jobinit sees what the parents of this process send it.
+    fn can_be_watched(&self, id: Id, kernel: &Kernel) -> bool {
+        let task = &kernel.tasks[id];
+        let is_beside = |it: &Task| it.group == task.group || it.session != task.session;
+        let is_watchable = |parent: Id| {
+            let it = &kernel.tasks[parent];
+            // By default a shell's background jobs get their signal with its foreground command.
+            let has_time = it.program.role != Role::Script || self.has_all_roles(parent);
+            has_time && it.group == task.group && kernel.children_of(parent).all(is_beside)
+        };
+        let waits = |&it: &Id| matches!(kernel.tasks[it].program.role, Role::Launcher | Role::Script);
+        self.scenario.cooperates
+            && task.group == task.session
+            && kernel.ancestors_of(id).take_while(waits).all(is_watchable)
+    }
+}
+
+fn is_step(child: &Task, parent: &Task) -> bool {
+    child.parent == parent.pid
+        && (child.group == parent.group || child.moved_at.is_some() || parent.moved_at.is_some())
+        && child.program.name != parent.program.name
+        && child.pipes[2] == parent.pipes[2]
+        && !child.program.listens
+}

@@ -1,0 +1,40 @@
+//! Whether, in truth, the stop has been waiting for itself. Only that lets anybody go early.
+
+use std::time::Duration;
+
+use super::super::kernel::{Id, Kernel};
+use super::super::programs::Role;
+use super::Promises;
+
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Standstill {
+    since: Option<Duration>,
+    pub was_long: bool,
+}
+
+impl Promises<'_> {
+    pub(super) fn note_standstill(&mut self, kernel: &mut Kernel) {
+        if let Some(since) = self.standstill.since {
+            self.standstill.was_long |= kernel.now + self.slack() >= self.patience(since, PATIENCE);
+        }
+        self.standstill.since = match self.stands_still(kernel) {
+            true => self.standstill.since.or(Some(kernel.now)),
+            false => None,
+        };
+        kernel.note("the stop stands still", self.standstill.was_long);
+    }
+
+    /// All that is to end by itself has children to wait for, and there is a shell among it.
+    fn stands_still(&self, kernel: &Kernel) -> bool {
+        let is_ending = |&id: &Id| {
+            let task = &kernel.tasks[id];
+            let has_cause = task.asked_at.is_some() || task.program.role == Role::CleanUp;
+            has_cause && !self.leftovers.contains(&id)
+        };
+        let ending = || self.left(kernel).map(|(id, _)| id).filter(is_ending);
+        ending().any(|id| kernel.tasks[id].program.is_shell())
+            && ending().all(|id| kernel.children_of(id).next().is_some())
+    }
+}
