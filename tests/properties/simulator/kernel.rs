@@ -74,6 +74,7 @@ impl Task {
         self.stop_is_pending
             || self.pending.is_some()
             || self.program.is_about_to_mirror
+            || self.program.is_about_to_go_on
             || (self.program.forks_left > 0 && !self.program.naps)
             || self.program.wants_to_leave
     }
@@ -195,7 +196,9 @@ impl Kernel {
 
     pub fn end(&mut self, id: Id) {
         if let Some(parent) = self.parent_of(id) {
-            self.tasks[parent].reaped += 1;
+            let parent = &mut self.tasks[parent];
+            parent.reaped += 1;
+            parent.program.is_about_to_go_on |= parent.program.foreground == Some(id);
         }
         self.tasks[id].has_ended = true;
         let Task { pid, origin, .. } = self.tasks[id];

@@ -56,6 +56,7 @@ pub struct Program {
     pub waits_for_children: bool,
     /// A shell runs no trap before this child has ended.
     pub foreground: Option<Id>,
+    pub is_about_to_go_on: bool,
     /// That child is a `$(...)`, whose command is started before any trap is run.
     pub reads_substitution: bool,
     /// How many more commands its script has.
@@ -119,11 +120,9 @@ pub fn take_turn(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
         kernel.end(id);
     } else if task.program.passes_on_at.take_if(|at| *at <= now).is_some() {
         pass_on(kernel, id);
-    } else if let Some(foreground) = task.program.foreground {
-        if kernel.tasks[foreground].has_ended {
-            go_on(kernel, id, choices);
-        }
-    } else {
+    } else if std::mem::take(&mut task.program.is_about_to_go_on) {
+        go_on(kernel, id, choices);
+    } else if task.program.foreground.is_none() {
         work(kernel, id, choices);
     }
 }

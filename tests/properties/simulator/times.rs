@@ -93,6 +93,14 @@ impl<'a> Times<'a> {
         self.before_deadline(10, self.phase_began())
     }
 
+    /// With no deadline, children wait for their parents for 20 s.
+    pub fn last_resort(&self) -> Duration {
+        match self.last_call() {
+            NEVER => self.phase_began().saturating_add(Duration::from_secs(20)),
+            at => at,
+        }
+    }
+
     pub fn daemons_call(&self) -> Duration {
         self.before_deadline(2, self.phase_began())
     }

@@ -44,7 +44,7 @@ impl Builder<'_> {
 
         let may_wait = !(self.cooperates && single_child);
         let command = match self.choices.below(8) {
-            7 => prompt(),
+            7 if may_wait => prompt(),
             5 | 6 if may_wait => self.waiting_parent(),
             _ => self.worker(),
         };
@@ -92,7 +92,9 @@ impl Builder<'_> {
         let program = if self.choices.one_in(5) { self.waiting_parent() } else { program };
         let is_worker = program.role == Role::Worker;
         let step = self.fork(parent, program);
-        if self.kernel.tasks[parent].program.role == Role::Prompt || self.choices.one_in(3) {
+        if self.kernel.tasks[parent].program.role == Role::Prompt {
+            self.kernel.lead(step, false);
+        } else if self.choices.one_in(3) {
             self.kernel.lead(step, self.choices.one_in(2));
         }
         self.add_awaited(step, 2);

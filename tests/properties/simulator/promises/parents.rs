@@ -18,9 +18,9 @@ impl Promises<'_> {
             return;
         }
         if let Some(manager) = self.manager_of(id, kernel) {
-            let (task, parent) = (&kernel.tasks[id], &kernel.tasks[manager]);
+            let parent = &kernel.tasks[manager];
             let has_waited = kernel.now >= self.patience(parent.asked_at.unwrap(), STEP_PATIENCE);
-            let may_go = is_step(task, parent) || parent.pending.is_some();
+            let may_go = kernel.line_of(&kernel.tasks[id]).any(|it| is_step(it, parent)) || parent.pending.is_some();
             promise!(self, kernel, may_go && has_waited, "task {id} is managed");
             kernel.note("a step gets its signal", true);
         }

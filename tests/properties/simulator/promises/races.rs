@@ -15,8 +15,9 @@ impl Promises<'_> {
         let program = kernel.tasks[id].program.clone();
         let may_be_loose = self.may_go_unfrozen(id, kernel);
         let forks_once_more = program.forks_left > 0 && program.blocks_to_fork;
-        self.has_told_a_forker |=
-            program.reaction == Reaction::Dies && (forks_once_more || may_be_loose);
+        // One in `sigwait` shows no handler unless it is stopped.
+        let shows_no_handler = program.reaction == Reaction::Dies || program.uses_sigwait;
+        self.has_told_a_forker |= shows_no_handler && (forks_once_more || may_be_loose);
         for other in 0..kernel.tasks.len() {
             let is_missed = self.is_unseen(&kernel.tasks[other]) && !addressees.contains(&other);
             kernel.tasks[other].has_raced |= may_be_loose && is_missed;

@@ -75,7 +75,7 @@ impl Promises<'_> {
             }
             _ => {}
         }
-        let is_last_call = now >= self.times.last_call() || self.times.leftovers_since != NEVER;
+        let is_last_call = now >= self.times.last_resort() || self.times.leftovers_since != NEVER;
         if !is_last_call && !task.has_raced {
             self.check_parent_goes_first(id, kernel);
         }
