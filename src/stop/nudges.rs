@@ -7,10 +7,10 @@ use super::view::{Plan, View};
 use crate::processes::State;
 use crate::sys::{Signal, Target};
 
-pub fn nudge(view: &View, everyone_was_frozen: bool, plan: &mut Plan) {
+pub fn nudge(view: &View, bystander_was_frozen: bool, plan: &mut Plan) {
     for it in view.nodes() {
         // su and sudo suspend themselves when a child stops, maybe after it was continued.
-        let is_touched = view.decision(it).is_reached || everyone_was_frozen;
+        let is_touched = view.decision(it).is_reached || bystander_was_frozen;
         if it.state == State::Suspended && is_touched && !view.is_due(it) {
             plan.signals.push((Target::Process(it.pid), Signal::CONT));
         }

@@ -33,6 +33,8 @@ pub struct Round {
     frozen: Frozen,
     last_scanned_in: Option<Phase>,
     everyone_was_frozen: bool,
+    /// Somebody has been frozen whom the stop has not come to.
+    bystander_was_frozen: bool,
 }
 
 #[derive(Default)]
@@ -64,7 +66,7 @@ impl Round {
         match take(&mut self.stage) {
             Stage::Idle => {
                 if !self.frozen.has_everyone() {
-                    nudge(view, self.everyone_was_frozen, plan);
+                    nudge(view, self.everyone_was_frozen || self.bystander_was_frozen, plan);
                 }
                 self.settle(view, Settling::new(view.timeline.now()), plan)
             }
@@ -128,6 +130,8 @@ impl Round {
         });
         let has_time = timeline.is_within(freezing.first_stop, LONGEST_FREEZING);
         if has_more && has_time {
+            self.bystander_was_frozen |=
+                view.any(&|it| freezes.of(it) == Freeze::Now && !view.decision(it).is_reached);
             plan.signals.extend(self.frozen.add(view, &|it| freezes.of(it) == Freeze::Now));
             self.stage = Stage::Freezing(Freezing { last_stop: timeline.now(), ..freezing });
             return Repeat::Open;
