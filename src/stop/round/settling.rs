@@ -3,9 +3,11 @@
 
 use std::time::Duration;
 
+use super::watchable::to_hold;
 use crate::processes::Stream;
 use crate::stop::tree::Node;
 use crate::stop::view::View;
+use crate::sys::Signal;
 
 /// Time to finish a `$(...)`, whose command would run with the cut output.
 const SUBSTITUTION_PATIENCE: Duration = Duration::from_secs(1);
@@ -29,8 +31,9 @@ impl Settling {
 
     /// `None` if there is no substitution to wait for.
     pub fn awaiting_substitution(self, view: &View) -> Option<Self> {
+        let held = to_hold(view);
         let must_wait = view.timeline.is_within(self.began, SUBSTITUTION_PATIENCE)
-            && view.any(&|it| reads_substitution(view, it));
+            && view.any(&|it| reads_substitution(view, it, held.of(it)));
         let substitution_last_seen = Some(view.timeline.now());
         if must_wait { Some(Self { substitution_last_seen, ..self }) } else { None }
     }
@@ -41,14 +44,18 @@ impl Settling {
         let is_starting = last_seen.is_some() || !timeline.has_had_stop_signal();
         let has_time = timeline.is_within(last_seen.unwrap_or(self.began), BUSY_SHELL_PATIENCE)
             || (is_starting && timeline.is_within(self.began, SUBSTITUTION_PATIENCE));
-        has_time && view.any(&|it| view.is_due(it) && it.is_shell && it.is_busy())
+        let held = to_hold(view);
+        let is_next = |it: Node| view.is_due(it) || (is_starting && held.of(it));
+        has_time && view.any(&|it| is_next(it) && it.is_shell && it.is_busy())
     }
 }
 
 /// A shell reads a substitution from its youngest child, through a pipe that is nobody's stdin.
-fn reads_substitution(view: &View, shell: Node) -> bool {
-    let traps = view.signal(shell).is_some_and(|signal| shell.may_trap(signal));
-    let Some(child) = shell.children().next() else { return false };
+/// One that `is_held` for a watch may get its signal in that watch.
+fn reads_substitution(view: &View, shell: Node, is_held: bool) -> bool {
+    let signal = view.signal(shell).or(if is_held { Some(Signal::TERM) } else { None });
+    let traps = signal.is_some_and(|signal| shell.may_trap(signal));
+    let Some(child) = shell.children().max_by_key(|it| (it.started, it.pid)) else { return false };
     let is_shared = view.pipes.has_reader(child.stdout)
         || shell.writes_to(child.stdout)
         || view.tree.init.writes_to(child.stdout);
