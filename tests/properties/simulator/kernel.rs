@@ -8,7 +8,7 @@ use jobinit::stop::KeptEnd;
 use jobinit::sys::{Pid, Signal, Target};
 
 use super::choices::Choices;
-use super::programs::{Program, Reaction};
+use super::programs::{Program, Reaction, Role};
 
 /// An index into `Kernel::tasks`. Unlike a PID, it is never reused.
 pub type Id = usize;
@@ -146,6 +146,12 @@ impl Kernel {
         let parent =
             |task: &&Task| self.holder_of(task.parent).filter(|it| it.origin != Origin::Stranger);
         std::iter::successors(Some(task), parent)
+    }
+
+    /// Whether it is a clean-up that has outlived the process that started it.
+    pub fn is_left_behind(&self, task: &Task) -> bool {
+        let is_clean_up = |it: &Task| matches!(it.program.role, Role::CleanUp | Role::LateDaemon);
+        self.line_of(task).all(is_clean_up)
     }
 
     pub fn note(&mut self, situation: &'static str, has_come_up: bool) {

@@ -89,13 +89,18 @@ impl Builder<'_> {
         }
         let parent =
             if !is_prompt && self.choices.one_in(6) { self.add_wrapper(parent) } else { parent };
-        let program = if self.choices.one_in(5) { self.waiting_parent() } else { program };
+        // A parent that links its group to another cannot be watched, so its steps wait.
+        let is_job = self.kernel.tasks[parent].program.role == Role::Prompt;
+        let may_wait = !(self.cooperates && is_job);
+        let program =
+            if may_wait && self.choices.one_in(5) { self.waiting_parent() } else { program };
         let is_worker = program.role == Role::Worker;
         let step = self.fork(parent, program);
-        if self.kernel.tasks[parent].program.role == Role::Prompt {
+        if is_job {
             self.kernel.lead(step, false);
         } else if self.choices.one_in(3) {
-            self.kernel.lead(step, self.choices.one_in(2));
+            let must_be_watched = self.cooperates && !is_worker && !is_prompt;
+            self.kernel.lead(step, must_be_watched || self.choices.one_in(2));
         }
         self.add_awaited(step, 2);
         match self.choices.below(6) {
@@ -262,11 +267,13 @@ impl Builder<'_> {
             let is_plain = task.pipes == [None; 3]
                 && task.origin != Origin::Stranger
                 && !matches!(task.program.role, Role::Launcher | Role::Script);
+            let is_in_substitution = task.program.reads_substitution || task.program.name == "render";
+            let may_be_suspended = task.program.forbidden_until.is_zero() && !is_in_substitution;
             if task.program.role == Role::Prompt {
                 self.kernel.lead(id, false);
             } else if id != COMMAND && is_plain && self.choices.one_in(4) {
                 self.kernel.end(id);
-            } else if self.choices.one_in(12) && task.program.forbidden_until.is_zero() {
+            } else if may_be_suspended && self.choices.one_in(12) {
                 task.suspension = Some(Suspension::ByUser);
             }
         }

@@ -14,7 +14,7 @@ use super::times::Times;
 
 const KILL_PATIENCE: Duration = Duration::from_millis(200);
 /// Coming to rest, and then the parents that are watched.
-const LONGEST_FREEZE: Duration = Duration::from_millis(1250);
+const LONGEST_FREEZE: Duration = Duration::from_millis(1750);
 /// A stop in which all cooperate has a few waits of a second, and none for the deadline.
 const LONGEST_GOOD_STOP: Duration = Duration::from_secs(10);
 /// Shells get this long to settle, and an end that nothing announces to be noticed.

@@ -17,7 +17,7 @@ impl Promises<'_> {
         let forks_once_more = program.forks_left > 0 && program.blocks_to_fork;
         // One in `sigwait` shows no handler unless it is stopped.
         let shows_no_handler = program.reaction == Reaction::Dies || program.uses_sigwait;
-        self.has_told_a_forker |= shows_no_handler && (forks_once_more || may_be_loose);
+        self.has_told_a_forker |= shows_no_handler && (forks_once_more || may_be_loose || program.is_inner_init);
         for other in 0..kernel.tasks.len() {
             let is_missed = self.is_unseen(&kernel.tasks[other]) && !addressees.contains(&other);
             kernel.tasks[other].has_raced |= may_be_loose && is_missed;

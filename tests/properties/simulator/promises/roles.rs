@@ -21,10 +21,12 @@ impl Promises<'_> {
         let allowed = if takes_repeats { self.times.stop_signals.len().max(1) } else { 1 };
         // With no /proc, nothing shows that a process has left the command's group since its signal.
         let has_left_unseen = self.was_blind && task.moved_at >= task.asked_at;
+        // Its group's signal reached it before any scan had, because its parent could not be frozen.
+        let has_raced = task.has_raced && task.born_at.is_some() && self.may_go_unfrozen(id, kernel);
         promise!(
             self,
             kernel,
-            task.requests() < allowed || has_left_unseen,
+            task.requests() < allowed || has_left_unseen || has_raced,
             "task {id} gets the signal twice"
         );
         kernel.note("a second stop signal is forwarded", task.requests() > 0);
@@ -62,7 +64,7 @@ impl Promises<'_> {
             }
             Role::CleanUp | Role::LateDaemon => {
                 let is_repeat = self.times.stop_signals.len() > 1;
-                let is_apart = kernel.line_of(task).last().is_some_and(|it| it.session != self.rules.command);
+                let is_apart = kernel.is_left_behind(task);
                 let born_at = kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
                 let has_lingered = now >= self.patience(born_at, LATE_DAEMON_PATIENCE) || now >= self.times.daemons_call();
                 kernel.note("a clean-up's daemon gets its signal", is_apart && has_lingered);
@@ -95,6 +97,7 @@ impl Promises<'_> {
                     || it.parent == 0
                     || (it.session == self.rules.command && !kernel.is_reused(it.session)))
                     && !self.is_unseen(it)
+                    && !kernel.is_left_behind(it)
                     && !self.leftovers.contains(&id)
                     && it.pipes[0].is_none()
             };

@@ -31,7 +31,7 @@ impl Promises<'_> {
         let is_ending = |&id: &Id| {
             let task = &kernel.tasks[id];
             let has_cause = task.asked_at.is_some() || task.program.role == Role::CleanUp;
-            has_cause && !self.leftovers.contains(&id)
+            has_cause && !kernel.is_left_behind(task) && !self.leftovers.contains(&id)
         };
         let ending = || self.left(kernel).map(|(id, _)| id).filter(is_ending);
         ending().any(|id| kernel.tasks[id].program.is_shell())
