@@ -96,7 +96,8 @@ impl Judge<'_> {
                 let gives_up_at = self.parent_has_failed_it(it, decision.role, parent);
                 wait(Why::ParentGoesFirst, timeline.last_resort().min(gives_up_at))
             }
-            (Role::Daemon, _) if self.left == Left::Job => {
+            // One that was due stays so, or its children would go before it.
+            (Role::Daemon, _) if self.left == Left::Job && !entry.last.verdict.is_due() => {
                 wait(Why::JobMayNeedIt, timeline.daemons_call().min(self.standstill(Held::Daemons)))
             }
             (Role::Daemon, _) if entry.lineage.is_late_daemon => linger(LATE_DAEMON_PATIENCE),
