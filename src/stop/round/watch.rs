@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::frozen::Frozen;
 use super::sending::send;
-use super::watchable::{can_be_watched, is_safe_to_hold};
+use super::watchable::{can_be_watched, is_safe_to_hold, to_hold};
 use crate::processes::{Identity, State};
 use crate::set::Set;
 use crate::stop::ledger::{Act, Effect};
@@ -118,8 +118,8 @@ impl Watch {
     ) -> Option<Self> {
         let has_time = self.has_time(view) && self.turns_taken < MOST_TURNS;
         self.turns_taken += 1;
-        // One that has become due since, and is not frozen, needs a round of its own.
-        let is_ready = |it: Node| is_first || (frozen.holds(it) && view.is_due(it));
+        let may_send = !is_first && !self.needs_new_round(view, frozen);
+        let is_ready = |it: Node| is_first || (may_send && frozen.holds(it) && view.is_due(it));
         let (mut parents, mut waits) = (Vec::new(), Column::<bool>::new(view.tree));
         for it in view.nodes() {
             let had_it_from_parent = view.entry(it).had_signal_from_parent() && frozen.holds(it);
@@ -157,6 +157,18 @@ impl Watch {
         self.turn = Turn { since: view.timeline.now(), parents, was_quiet: false };
         self.note_owed(view, frozen, plan);
         Some(self)
+    }
+
+    /// One that has become due since, and is not frozen, waits for a round of its own. If it reads a
+    /// stream that is to be cut, or its parent is to be watched, so must the others.
+    fn needs_new_round(&self, view: &View, frozen: &Frozen) -> bool {
+        let held = to_hold(view);
+        view.any(&|it| {
+            let is_reader = view.is_due(it) && view.decisions.cuts(it.stdin);
+            let is_watched = held.of(it) && it.parent().is_some_and(|it| frozen.holds(it));
+            let is_loose = !frozen.holds(it) && !self.exempt.contains(it.identity());
+            (is_reader || is_watched) && is_loose
+        })
     }
 
     /// A trap runs only once the foreground command has ended. So all else is continued, and the
