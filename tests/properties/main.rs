@@ -18,7 +18,7 @@ use simulator::{Choices, simulate};
 const USUAL_SEEDS: Range<u64> = 0..2000;
 
 /// A promise is only tested by runs that get this far.
-const SITUATIONS: [&str; 29] = [
+const SITUATIONS: &[&str] = &[
     "the scope is the namespace",
     "the scope is the cgroup",
     "the scope is the descendants",
@@ -48,6 +48,16 @@ const SITUATIONS: [&str; 29] = [
     "it kills",
     "it waits with no deadline",
     "the command outlives KILL",
+    "all cooperate",
+    "a frozen child gets its parent's signal",
+    "a trap has waited for the foreground",
+    "a substitution is waited for",
+    "a step gets its signal",
+    "a helper outlives its shell",
+    "the stop stands still",
+    "a relay gets its signal",
+    "a wrapper gets its signal last",
+    "a clean-up's daemon gets its signal",
 ];
 
 /// SplitMix64.
@@ -91,7 +101,7 @@ fn every_simulated_stop_keeps_its_promises() {
     assert!(failed.is_empty(), "the seeds {failed:?} fail; replay one as with SEEDS=7..8");
     println!("{counts:#?}");
     if chosen_seeds().is_none() {
-        for situation in SITUATIONS {
+        for &situation in SITUATIONS {
             assert!(counts.get(situation) >= Some(&10), "too few runs in which {situation}");
         }
     }

@@ -95,11 +95,12 @@ impl Builder<'_> {
         let program =
             if may_wait && self.choices.one_in(5) { self.waiting_parent() } else { program };
         let is_worker = program.role == Role::Worker;
+        let is_waiting = matches!(program.role, Role::Launcher | Role::Script);
         let step = self.fork(parent, program);
         if is_job {
             self.kernel.lead(step, false);
         } else if self.choices.one_in(3) {
-            let must_be_watched = self.cooperates && !is_worker && !is_prompt;
+            let must_be_watched = self.cooperates && is_waiting;
             self.kernel.lead(step, must_be_watched || self.choices.one_in(2));
         }
         self.add_awaited(step, 2);
@@ -180,7 +181,8 @@ impl Builder<'_> {
             false => Program { is_careful: true, wants_to_leave: false, ..self.worker() },
         };
         // With one name they would be a server and its worker, which may wait for each other.
-        let is_namesake = program.name == "task" && self.kernel.tasks[parent].program.name == "task";
+        let is_namesake =
+            program.name == "task" && self.kernel.tasks[parent].program.name == "task";
         let name = if is_namesake { "cmake" } else { program.name };
         let child = self.fork(parent, Program { name, ..program });
         if !self.cooperates && self.choices.one_in(6) {
@@ -267,7 +269,8 @@ impl Builder<'_> {
             let is_plain = task.pipes == [None; 3]
                 && task.origin != Origin::Stranger
                 && !matches!(task.program.role, Role::Launcher | Role::Script);
-            let is_in_substitution = task.program.reads_substitution || task.program.name == "render";
+            let is_in_substitution =
+                task.program.reads_substitution || task.program.name == "render";
             let may_be_suspended = task.program.forbidden_until.is_zero() && !is_in_substitution;
             if task.program.role == Role::Prompt {
                 self.kernel.lead(id, false);

@@ -201,7 +201,12 @@ impl<'a> Promises<'a> {
         self.note_standstill(kernel);
         if self.scenario.cooperates && !self.has_killed {
             let limit = self.times.signals_begin().saturating_add(LONGEST_GOOD_STOP);
-            promise!(self, kernel, now <= limit || self.has_raced(kernel), "all cooperate, and yet the stop drags on");
+            promise!(
+                self,
+                kernel,
+                now <= limit || self.has_raced(kernel),
+                "all cooperate, and yet the stop drags on"
+            );
         }
 
         let is_spared = |(id, task): &(Id, &Task)| {
@@ -362,7 +367,9 @@ impl<'a> Promises<'a> {
     pub fn check_exit(&self, kernel: &mut Kernel) {
         let left: Vec<_> = self.left(kernel).map(|(id, task)| (id, task.clone())).collect();
         for (id, task) in &left {
-            let was_killed = task.received.contains(&Signal::KILL) || self.is_unseen(task) || kernel.is_forbidden(task);
+            let was_killed = task.received.contains(&Signal::KILL)
+                || self.is_unseen(task)
+                || kernel.is_forbidden(task);
             // Blind, jobinit knows only of the command's group, unless it is PID 1.
             let is_hidden =
                 self.was_blind && self.rules.scope != Scope::Namespace && *id != COMMAND;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::super::kernel::{Id, Kernel, Task};
+use super::super::kernel::{Id, Kernel, Origin, Task};
 use super::super::programs::{Program, Reaction, Role};
 use super::Promises;
 
@@ -20,7 +20,8 @@ impl Promises<'_> {
         if let Some(manager) = self.manager_of(id, kernel) {
             let parent = &kernel.tasks[manager];
             let has_waited = kernel.now >= self.patience(parent.asked_at.unwrap(), STEP_PATIENCE);
-            let may_go = kernel.line_of(&kernel.tasks[id]).any(|it| is_step(it, parent)) || parent.pending.is_some();
+            let may_go = kernel.line_of(&kernel.tasks[id]).any(|it| is_step(it, parent))
+                || parent.pending.is_some();
             promise!(self, kernel, may_go && has_waited, "task {id} is managed");
             kernel.note("a step gets its signal", true);
         }
@@ -101,8 +102,13 @@ impl Promises<'_> {
             let has_time = it.program.role != Role::Script || self.has_all_roles(parent);
             has_time && it.group == task.group && kernel.children_of(parent).all(is_beside)
         };
-        let waits = |&it: &Id| matches!(kernel.tasks[it].program.role, Role::Launcher | Role::Script);
+        let waits =
+            |&it: &Id| matches!(kernel.tasks[it].program.role, Role::Launcher | Role::Script);
+        // An exec's jobs in other groups are never frozen.
+        let is_in_execs_group =
+            kernel.tasks.iter().any(|it| it.pid == task.group && it.parent == 0);
         self.scenario.cooperates
+            && (task.origin != Origin::Visitor || is_in_execs_group)
             && task.group == task.session
             && kernel.ancestors_of(id).take_while(waits).all(is_watchable)
     }

@@ -17,7 +17,8 @@ impl Promises<'_> {
         let forks_once_more = program.forks_left > 0 && program.blocks_to_fork;
         // One in `sigwait` shows no handler unless it is stopped.
         let shows_no_handler = program.reaction == Reaction::Dies || program.uses_sigwait;
-        self.has_told_a_forker |= shows_no_handler && (forks_once_more || may_be_loose || program.is_inner_init);
+        self.has_told_a_forker |=
+            shows_no_handler && (forks_once_more || may_be_loose || program.is_inner_init);
         for other in 0..kernel.tasks.len() {
             let is_missed = self.is_unseen(&kernel.tasks[other]) && !addressees.contains(&other);
             kernel.tasks[other].has_raced |= may_be_loose && is_missed;
@@ -40,7 +41,10 @@ impl Promises<'_> {
 
     /// Whether a race hides one that is still there.
     pub(super) fn has_raced(&self, kernel: &Kernel) -> bool {
-        self.left(kernel).any(|(_, it)| it.has_raced && it.born_at.max(it.moved_at).is_some())
+        self.left(kernel).any(|(_, it)| {
+            let is_new = it.born_at.max(it.moved_at).is_some();
+            is_new && (it.has_raced || kernel.is_reused(it.session))
+        })
     }
 
     /// A program that sleeps between its forks is not frozen. Nor is an exec, or a job of one.

@@ -22,7 +22,8 @@ impl Promises<'_> {
         // With no /proc, nothing shows that a process has left the command's group since its signal.
         let has_left_unseen = self.was_blind && task.moved_at >= task.asked_at;
         // Its group's signal reached it before any scan had, because its parent could not be frozen.
-        let has_raced = task.has_raced && task.born_at.is_some() && self.may_go_unfrozen(id, kernel);
+        let has_raced =
+            task.has_raced && task.born_at.is_some() && self.may_go_unfrozen(id, kernel);
         promise!(
             self,
             kernel,
@@ -58,15 +59,19 @@ impl Promises<'_> {
                 kernel.note("a relay gets its signal", true);
             }
             Role::Wrapper if self.has_all_roles(id) => {
-                let is_childless = kernel.children_of(id).all(|it| self.is_unseen(it));
+                let is_relay = |it: &Task| matches!(it.program.role, Role::Relay(_));
+                let is_childless =
+                    kernel.children_of(id).all(|it| self.is_unseen(it) || is_relay(it));
                 promise!(self, kernel, is_childless, "task {id} is a wrapper");
                 kernel.note("a wrapper gets its signal last", true);
             }
             Role::CleanUp | Role::LateDaemon => {
                 let is_repeat = self.times.stop_signals.len() > 1;
                 let is_apart = kernel.is_left_behind(task);
-                let born_at = kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
-                let has_lingered = now >= self.patience(born_at, LATE_DAEMON_PATIENCE) || now >= self.times.daemons_call();
+                let born_at =
+                    kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
+                let has_lingered = now >= self.patience(born_at, LATE_DAEMON_PATIENCE)
+                    || now >= self.times.daemons_call();
                 kernel.note("a clean-up's daemon gets its signal", is_apart && has_lingered);
                 promise!(
                     self,
@@ -81,7 +86,10 @@ impl Promises<'_> {
         if !is_last_call && !task.has_raced {
             self.check_parent_goes_first(id, kernel);
         }
-        kernel.note("the managed are told at the last call", is_last_call && self.manager_of(id, kernel).is_some());
+        kernel.note(
+            "the managed are told at the last call",
+            is_last_call && self.manager_of(id, kernel).is_some(),
+        );
         if self.daemons.contains(&id)
             && kernel.line_of(task).all(|it| it.pipes[0].is_none())
             && kernel.line_of(task).count() == 1
