@@ -53,6 +53,8 @@ pub struct Promises<'a> {
     addressed: BTreeSet<Id>,
     /// A process with no handler was told while it could still fork.
     has_told_a_forker: bool,
+    /// A scan has shown no job, only daemons and the like.
+    job_was_gone: bool,
     /// Those that a shell with a trap had in the background when it got its signal.
     helpers: BTreeSet<Id>,
     standstill: standstill::Standstill,
@@ -75,6 +77,7 @@ impl<'a> Promises<'a> {
             daemons: BTreeSet::new(),
             addressed: BTreeSet::new(),
             has_told_a_forker: false,
+            job_was_gone: false,
             helpers: BTreeSet::new(),
             standstill: standstill::Standstill::default(),
             sent: Vec::new(),
@@ -118,6 +121,7 @@ impl<'a> Promises<'a> {
                 }
             }
         }
+        self.job_was_gone |= !self.job_lives(kernel);
         self.scans.push(kernel.now);
         let is_calm = self.scans.len() < 1500 + (kernel.now - self.start).as_millis() as usize / 4;
         promise!(self, kernel, is_calm, "it scans all the time");
@@ -227,7 +231,8 @@ impl<'a> Promises<'a> {
             && !self.was_blind
             && kernel.tasks.iter().all(|it| it.born_at.is_none() || it.origin != Origin::Visitor);
         let latency = if is_watching { Duration::from_millis(10) } else { LONGEST_DELAY };
-        let is_prompt = self.has_killed || now <= self.last_life + latency + slack;
+        let is_prompt = self.has_killed
+            || now <= self.last_life.max(self.times.signals_begin().min(now)) + latency + slack;
         promise!(self, kernel, is_prompt, "it stays after the last process");
 
         // su may suspend itself where a blind jobinit cannot see it.

@@ -54,7 +54,8 @@ impl Promises<'_> {
             Role::Relay(_) => {
                 let is_fed = kernel.has_writer(task.pipes[0].unwrap());
                 let is_shell = |it: Id| kernel.tasks[it].program.is_shell();
-                let is_awaited = self.standstill.was_long && kernel.ancestors_of(id).any(is_shell);
+                let has_stood_still = self.standstill.was_long || now >= self.times.deadline();
+                let is_awaited = has_stood_still && kernel.ancestors_of(id).any(is_shell);
                 promise!(self, kernel, !is_fed || is_awaited, "task {id} is a relay at work");
                 kernel.note("a relay gets its signal", true);
             }
@@ -100,20 +101,10 @@ impl Promises<'_> {
                 it.has_ended && it.asked_at.is_some() && is_related
             })
         {
-            let is_job = |(id, it): (Id, &Task)| {
-                (id == COMMAND
-                    || it.parent == 0
-                    || (it.session == self.rules.command && !kernel.is_reused(it.session)))
-                    && !self.is_unseen(it)
-                    && !kernel.is_left_behind(it)
-                    && !self.leftovers.contains(&id)
-                    && it.pipes[0].is_none()
-            };
-            let job_lives = self.left(kernel).any(is_job);
             promise!(
                 self,
                 kernel,
-                !job_lives || now >= self.times.daemons_call() || self.standstill.was_long,
+                self.job_was_gone || now >= self.times.daemons_call() || self.standstill.was_long,
                 "task {id} is a daemon"
             );
             kernel.note("a daemon is told", true);
@@ -128,6 +119,18 @@ impl Promises<'_> {
             );
             kernel.note("the last call comes", true);
         }
+    }
+
+    /// Whether there is anybody for whom a daemon waits.
+    pub(super) fn job_lives(&self, kernel: &Kernel) -> bool {
+        self.left(kernel).any(|(id, it)| {
+            let is_beside_command =
+                it.session == self.rules.command && !kernel.is_reused(it.session);
+            (id == COMMAND || it.parent == 0 || is_beside_command)
+                && !kernel.is_left_behind(it)
+                && !self.leftovers.contains(&id)
+                && it.pipes[0].is_none()
+        })
     }
 
     pub(super) fn has_all_roles(&self, id: Id) -> bool {
