@@ -35,7 +35,7 @@ use logging::say;
 use processes::Scope;
 use report::termination_log::TerminationLog;
 use settings::{Name, Refusal, Request};
-use tools::{install, probe};
+use tools::{explain, init, install, probe};
 
 /// Runs jobinit with its whole `argv`, and returns its exit status.
 pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
@@ -53,16 +53,26 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
             launch::in_place(&settings, &command, inherited_mask)
         }
         Ok(Request::Run(settings, command)) => {
+            if settings.plain.is_none() {
+                settings::near_misses(&mut sys::process::environment(), &mut |miss| say!("{miss}"));
+            }
             supervise::run(&settings, &command, inherited_mask, scope)
         }
         Ok(Request::Pause(settings)) => {
-            probe::publish_command(probe::NO_COMMAND);
+            init::publish_command(init::NO_COMMAND);
             supervise::pause(&settings)
         }
         Ok(Request::Install(paths)) => exit_status(install::install(&paths), name.refusal_status),
         Ok(Request::Probe(texts)) => {
             sys::signals::set_mask(inherited_mask);
             exit_status(probe::probe(&texts), 1)
+        }
+        Ok(Request::Explain) => {
+            sys::signals::set_mask(inherited_mask);
+            match explain::explain() {
+                Ok(text) => i32::from(logging::print(text.as_bytes(), false).is_err()),
+                Err(reason) => exit_status(Err(format!("cannot explain: {reason}")), 1),
+            }
         }
         Ok(Request::Print { text, on_stderr }) => {
             sys::signals::set_mask(inherited_mask);

@@ -87,6 +87,7 @@ fn read(
         }
         Request::Pause(settings) => format!("pause {}", describe(&settings)),
         Request::Probe(texts) => format!("probe {texts:?}"),
+        Request::Explain => "explain".into(),
         Request::Install(paths) => format!("install {paths:?}"),
         Request::Print { text, .. } => text,
     })

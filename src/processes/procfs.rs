@@ -78,6 +78,18 @@ impl Proc {
         Ok(buffer.get(..length).unwrap_or_default())
     }
 
+    /// For the tools. The init reads nothing that has no bound.
+    pub fn read_whole(&self, pid: Pid, file: &str) -> Result<Vec<u8>, Errno> {
+        let (file, mut whole, part) = (self.open_file(pid, file)?, Vec::new(), &mut [0; 4096]);
+        loop {
+            let length = read(&file, part)?;
+            whole.extend(part.get(..length).unwrap_or_default());
+            if length < part.len() {
+                return Ok(whole);
+            }
+        }
+    }
+
     /// `None` if it is gone or hidden.
     pub fn process(&self, pid: Pid) -> Result<Option<Process>, Errno> {
         match self.read(pid, "stat", &mut [0; 1024]) {

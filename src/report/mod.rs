@@ -1,5 +1,6 @@
 //! What jobinit says of a stop, on stderr and in the termination log. None of it allocates.
 
+mod names;
 mod oom;
 pub mod termination_log;
 
@@ -7,19 +8,18 @@ use std::time::Duration;
 
 use crate::logging::say;
 use crate::processes::{CROWD, Process, State, Table};
-use crate::stop::{Deadline, NEVER, Phase, Timeline};
-use crate::sys::Signal;
+use crate::stop::{Deadline, NEVER, Phase, Role, Stop};
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
-use crate::text::{Escaped, Span, Text};
+use crate::text::{Span, Text};
+use names::{Chance, Names, names};
 use oom::OomKills;
 use termination_log::TerminationLog;
 
 /// A stop that lasts this long gets a first version, since the runtime's KILL may come any time.
 const UPDATE_EVERY: Duration = Duration::from_secs(1);
-const MOST_NAMES: usize = 5;
-
-type Names = Text<400>;
+/// A stop that lasts this long says on stderr what it is waiting for.
+const SLOW: Duration = Duration::from_secs(5);
 
 pub struct Report {
     log: TerminationLog,
@@ -30,6 +30,7 @@ pub struct Report {
     pub next_update: Duration,
     pub lacks_permission: bool,
     most_processes: usize,
+    has_said_it_is_slow: bool,
     kill: Option<Kill>,
 }
 
@@ -38,6 +39,7 @@ struct Kill {
     count: usize,
     victims: Names,
     survivors: Names,
+    advice: &'static str,
 }
 
 impl Report {
@@ -51,6 +53,7 @@ impl Report {
             next_update: NEVER,
             lacks_permission: false,
             most_processes: 0,
+            has_said_it_is_slow: false,
             kill: None,
         }
     }
@@ -72,20 +75,26 @@ impl Report {
     #[inline(never)]
     pub fn observe(
         &mut self,
-        stop: &Timeline,
+        stop: &Stop,
         table: Option<&Table>,
         status: Option<Status>,
         now: Duration,
     ) {
         let processes = table.map_or(&[][..], |table| &table.processes);
         self.most_processes =
-            self.most_processes.max(processes.len()).max(stop.command_lives().into());
-        match (stop.phase(), &mut self.kill) {
+            self.most_processes.max(processes.len()).max(stop.timeline().command_lives().into());
+        match (stop.timeline().phase(), &mut self.kill) {
             // An empty table means that only zombies were left.
             (Phase::Killing, None) if table.is_none() || !processes.is_empty() => {
                 let victims = names(table, stop, &|_| true);
-                let (deadline, count) = (stop.deadline(), processes.len());
-                self.kill = Some(Kill { deadline, count, victims, survivors: Names::new() });
+                let (deadline, count) = (stop.timeline().deadline(), processes.len());
+                self.kill = Some(Kill {
+                    deadline,
+                    count,
+                    victims,
+                    survivors: Names::new(),
+                    advice: advice(processes, stop),
+                });
             }
             // One that is running is on its way out, and a crowd is queuing to exit.
             (Phase::GaveUp, Some(kill)) if processes.len() < CROWD => {
@@ -102,18 +111,18 @@ impl Report {
     #[inline(never)]
     fn update(
         &mut self,
-        stop: &Timeline,
+        stop: &Stop,
         table: Option<&Table>,
         status: Option<Status>,
         now: Duration,
     ) {
         self.next_update = now.saturating_add(UPDATE_EVERY);
         let mut awaited = Names::new();
-        if stop.phase() == Phase::Holding {
+        if stop.timeline().phase() == Phase::Holding {
             let holds = [
-                (self.stop_took(now).0 < stop.rules().stop_delay, "--stop-delay"),
-                (stop.waits_for_path(), "--hold-while"),
-                (stop.waits_for_hook(), "--pre-stop"),
+                (self.stop_took(now).0 < stop.timeline().rules().stop_delay, "--stop-delay"),
+                (stop.timeline().waits_for_path(), "--hold-while"),
+                (stop.timeline().waits_for_hook(), "--pre-stop"),
             ];
             for (index, (_, hold)) in holds.iter().filter(|(is_on, _)| *is_on).enumerate() {
                 awaited
@@ -121,6 +130,10 @@ impl Report {
             }
         } else {
             awaited = names(table, stop, &|_| true);
+        }
+        if self.stop_took(now).0 >= SLOW && self.kill.is_none() && !self.has_said_it_is_slow {
+            self.has_said_it_is_slow = true;
+            say_what_is_awaited(stop, table, &awaited);
         }
         let oom_kills = self.oom_kills(status, now);
         let (heading, took) = (self.heading(status, oom_kills.as_ref(), now), self.stop_took(now));
@@ -155,12 +168,7 @@ impl Report {
             if !kill.survivors.as_bytes().is_empty() {
                 killed.add(format_args!("; outlived SIGKILL: {}", kill.survivors.as_str()));
             }
-            let setting = if kill.deadline.from_grace {
-                "--grace (JOBINIT_GRACE) along with the pod's grace period"
-            } else {
-                "--linger (JOBINIT_LINGER)"
-            };
-            say!("{}; for more time, raise {setting}", killed.as_str());
+            say!("{}; {}", killed.as_str(), kill.advice);
         }
         let ended =
             self.most_processes.saturating_sub(self.kill.as_ref().map_or(0, |kill| kill.count));
@@ -218,48 +226,66 @@ impl Report {
     }
 }
 
-/// The first few processes by name, the command first. Never their arguments, which carry tokens.
-fn names(table: Option<&Table>, stop: &Timeline, wanted: &dyn Fn(&Process) -> bool) -> Names {
-    let Some(table) = table else {
-        return Names::of(format_args!("what was left (/proc cannot be read for names)"));
+/// `awaited` names the holds, or else all that is left.
+fn say_what_is_awaited(stop: &Stop, table: Option<&Table>, awaited: &Names) {
+    let is_held_back = |it: &Process| {
+        stop.standing(it.pid)
+            .is_some_and(|it| it.signalled_at.is_none() && it.role != Role::CleanUp)
     };
-    let command = stop.rules().command;
-    let others = table.processes.iter().filter(|process| process.pid != command);
-    let mut processes =
-        table.get(command).into_iter().chain(others).filter(|process| wanted(process));
-    let mut text = Names::new();
-    for (index, process) in processes.by_ref().take(MOST_NAMES).enumerate() {
-        let remark = match process.state {
-            State::Uninterruptible => ", in state D or frozen",
-            State::Suspended => ", suspended",
-            _ if process.ignored.contains(Signal::TERM) => ", ignores SIGTERM",
-            _ => "",
-        };
-        let (separator, name) = (if index == 0 { "" } else { ", " }, Escaped(process.name()));
-        text.add(format_args!("{separator}{name} (pid {}{remark})", process.pid));
+    let (working, held_back) =
+        (names(table, stop, &|it| !is_held_back(it)), names(table, stop, &is_held_back));
+    if table.is_none() || working.as_bytes().is_empty() || held_back.as_bytes().is_empty() {
+        say!("{} into the stop, waiting for {}", Span(SLOW), awaited.as_str());
+    } else {
+        let (working, held_back) = (working.as_str(), held_back.as_str());
+        say!(
+            "{} into the stop, waiting for {working}; with no signal yet: {held_back}",
+            Span(SLOW)
+        );
     }
-    if let more @ 1.. = processes.count() {
-        text.add(format_args!(" and {more} more"));
+}
+
+/// More time helps only a process that had its signal in good time. A shell merely waits for others.
+fn advice(victims: &[Process], stop: &Stop) -> &'static str {
+    let any = |is_wanted: &dyn Fn(&Process, Chance) -> bool| {
+        victims.iter().any(|it| is_wanted(it, Chance::of(it, stop)))
+    };
+    let one_was_slow = any(&|it, chance| chance == Chance::Full && !it.is_shell);
+    if !one_was_slow && any(&|_, chance| chance == Chance::Refused) {
+        "more time would not help: run it as jobinit's user"
+    } else if !one_was_slow && any(&|_, chance| matches!(chance, Chance::Late(_))) {
+        "its signal came late: jobinit --explain shows what it waits for"
+    } else if stop.timeline().deadline().from_grace {
+        "for more time, raise --grace (JOBINIT_GRACE) along with the pod's grace period"
+    } else {
+        "for more time, raise --linger (JOBINIT_LINGER)"
     }
-    text
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::settings::TerminationLog::Nowhere;
+    use crate::stop::{Event, Request, Rules};
+    use crate::sys::Signal;
 
     #[test]
     fn a_kill_that_meets_only_zombies_is_not_reported() {
-        let mut timeline = Timeline::default();
-        timeline.enter(Phase::Killing);
+        // With the default rules the grace is 0, so the first scan is past the deadline.
+        let mut stop = Stop::new(Rules::default());
+        stop.handle(
+            Event::StopSignal(Request { signal: Signal::TERM, is_images: false }),
+            Duration::ZERO,
+        );
+        let (turn, _) = stop.begin_turn();
+        stop.step(turn, &Table::default());
         let mut report = Report::new(TerminationLog::at(&Nowhere, c""), true, Duration::ZERO);
         let mut table = Table::default();
-        report.observe(&timeline, Some(&table), None, Duration::ZERO);
+        report.observe(&stop, Some(&table), None, Duration::ZERO);
         assert!(report.kill.is_none());
 
         table.processes.push(Process::default());
-        report.observe(&timeline, Some(&table), None, Duration::ZERO);
+        report.observe(&stop, Some(&table), None, Duration::ZERO);
         assert_eq!(report.kill.map(|kill| kill.count), Some(1));
     }
 }

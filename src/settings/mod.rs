@@ -3,6 +3,7 @@
 mod command_line;
 pub mod help;
 mod names;
+mod near_misses;
 mod options;
 mod values;
 
@@ -15,6 +16,7 @@ use crate::sys::{Pid, Signal};
 use crate::text::Escaped;
 use command_line::{CommandLine, Values};
 pub use names::{Name, Placement, Plain};
+pub use near_misses::near_misses;
 use options::{Flag, Takes};
 
 #[derive(Clone, Debug, Default)]
@@ -71,6 +73,7 @@ pub struct Settings {
     name: Option<&'static Name>,
     pause: bool,
     probe: bool,
+    explain: bool,
     matches: Vec<CString>,
     install: Vec<CString>,
     licence: bool,
@@ -81,6 +84,7 @@ pub enum Request<'a> {
     Run(Settings, Vec<&'a CStr>),
     Pause(Settings),
     Probe(Vec<CString>),
+    Explain,
     Install(Vec<CString>),
     Print {
         text: String,
@@ -181,7 +185,8 @@ pub fn read<'a>(
     let mut settings = Settings { name: Some(name), plain, ..Settings::default() };
     (name.defaults)(&mut settings);
     // The variables are for the init: a probe beside it must not fail for one.
-    let is_tool = flags.iter().any(|(flag, _)| matches!(flag.long, "probe" | "install"));
+    let is_tool =
+        flags.iter().any(|(flag, _)| matches!(flag.long, "probe" | "explain" | "install"));
     let is_init = plain.is_none() && !is_tool;
     settings.subreaper |= is_init;
     // All is read in spite of a mistake, to learn where the refusal should go.
@@ -270,12 +275,15 @@ fn request(settings: Settings, mut command: Vec<&CStr>) -> Result<Request<'_>, S
     if !settings.probe && !settings.matches.is_empty() {
         return Err("--match needs --probe".into());
     }
-    match (!command.is_empty(), settings.pause, settings.probe, !settings.install.is_empty()) {
-        (true, false, false, false) => Ok(Request::Run(settings, command)),
-        (false, true, false, false) => Ok(Request::Pause(settings)),
-        (false, false, true, false) => Ok(Request::Probe(settings.matches)),
-        (false, false, false, true) => Ok(Request::Install(settings.install)),
-        (false, false, false, false) => Err("no command to run; see -h".into()),
-        _ => Err("give only one of a command, --pause, --probe and --install".into()),
+    let (runs, installs) = (!command.is_empty(), !settings.install.is_empty());
+    let asked = [runs, settings.pause, settings.probe, settings.explain, installs];
+    match asked.iter().filter(|&&is_asked| is_asked).count() {
+        0 => Err("no command to run; see -h".into()),
+        1 if runs => Ok(Request::Run(settings, command)),
+        1 if settings.pause => Ok(Request::Pause(settings)),
+        1 if settings.probe => Ok(Request::Probe(settings.matches)),
+        1 if settings.explain => Ok(Request::Explain),
+        1 => Ok(Request::Install(settings.install)),
+        _ => Err("give only one of a command, --pause, --probe, --explain and --install".into()),
     }
 }

@@ -273,6 +273,14 @@ pub const ALL: &[Flag] = &[
     },
     Flag {
         short: None,
+        long: "explain",
+        takes: Takes::Nothing,
+        variable: "",
+        help: "Print what a stop would do to each process of this container, and signal none",
+        apply: |settings, value| switch(value).map(|on| settings.explain = on),
+    },
+    Flag {
+        short: None,
         long: "install",
         takes: Takes::Each("PATH"),
         variable: "",

@@ -8,7 +8,7 @@ use super::verdicts::{Verdict, Why};
 use super::{Facts, Phase};
 use crate::processes::Stream;
 use crate::set::Set;
-use crate::sys::Pid;
+use crate::sys::{Pid, Signal};
 
 /// So many parents in a line are signalled one after the other. A longer chain would take too long.
 const MOST_IN_TURN: u8 = 8;
@@ -17,6 +17,8 @@ const MOST_IN_TURN: u8 = 8;
 pub struct Decision {
     pub role: Role,
     pub verdict: Verdict,
+    /// The signal that it gets when it is due. `None` if `--rewrite` drops that.
+    pub signal: Option<Signal>,
     /// The stop has come to it. Until the command has ended, it comes to few.
     pub is_reached: bool,
     /// It is where the stop signal goes: in the command's group, or in the command's place.
@@ -96,6 +98,7 @@ impl Judge<'_> {
             is_addressee,
             manager: manager.map(|manager| manager.pid),
             turn: self.turn(it, manager),
+            signal: self.signal_for(it, is_addressee, self.facts.timeline.forwarded()),
             verdict: Verdict::default(),
         };
         decision.verdict = self.verdict(it, &decision);

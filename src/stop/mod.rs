@@ -3,6 +3,7 @@
 
 mod address;
 mod decisions;
+mod forecast;
 mod kept_ends;
 mod ledger;
 mod nudges;
@@ -26,6 +27,7 @@ use crate::processes::{Scan, Scope, Table};
 use crate::sys::{Pid, Signal, Target};
 use address::address;
 use decisions::decide;
+pub use forecast::{Forecast, forecast};
 use kept_ends::KeptEnds;
 pub use kept_ends::{KeptEnd, Side};
 use ledger::Ledger;

@@ -113,8 +113,7 @@ impl Judge<'_> {
                 until: timeline.now().saturating_add(RETRY),
             };
         }
-        let request = timeline.forwarded();
-        self.signal_for(it, decision, request).map_or(Verdict::Drop, Verdict::Signal)
+        decision.signal.map_or(Verdict::Drop, Verdict::Signal)
     }
 
     /// A job that merely shares the command's group, as GitLab's does, gets no further stop signal.
@@ -126,23 +125,24 @@ impl Judge<'_> {
             && (entry.lineage.is_family || timeline.rules().wait_for_all)
             && !entry.had_signal_from_parent();
         let repeat = timeline.repeat().filter(|_| takes_repeats);
-        let signal = repeat.and_then(|request| self.signal_for(it, decision, Some(request)));
+        let signal =
+            repeat.and_then(|request| self.signal_for(it, decision.is_addressee, Some(request)));
         signal.map_or(Verdict::Spare, Verdict::Repeat)
     }
 
     /// The stop signal goes to the command's group or, if it is the image's, to its family. Everyone
     /// else gets TERM, as does a process that would ignore it.
-    fn signal_for(
+    pub fn signal_for(
         &self,
         it: Node,
-        decision: &Decision,
+        is_addressee: bool,
         request: Option<Request>,
     ) -> Option<Signal> {
         let is_family = self.facts.ledger.entry(it).lineage.is_family;
         let signal = match request {
             Some(request) if request.is_images && is_family => request.signal,
-            Some(request) if !request.is_images && decision.is_addressee => request.signal,
-            None if decision.is_addressee => self.facts.timeline.rules().rewritten_term?,
+            Some(request) if !request.is_images && is_addressee => request.signal,
+            None if is_addressee => self.facts.timeline.rules().rewritten_term?,
             _ => Signal::TERM,
         };
         let takes_it = match it.disposition(signal) {

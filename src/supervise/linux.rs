@@ -230,7 +230,7 @@ impl Kernel for Linux<'_> {
         }
         self.report.lacks_permission = self.children.was_refused;
         let table = self.last_scan.as_ref().ok().map(|(_, table)| table);
-        self.report.observe(stop.timeline(), table, self.children.status, now);
+        self.report.observe(stop, table, self.children.status, now);
     }
 }
 

@@ -17,7 +17,7 @@ use crate::report::{Report, termination_log};
 use crate::settings::{Settings, TerminationLog};
 use crate::sys::process::{Status, own_pid};
 use crate::sys::{self, Signal, SignalSet, Target, signals, strerror};
-use crate::{launch, tools::probe};
+use crate::{launch, tools::init};
 pub use supervisor::{Kernel, OnEvent, supervise};
 use {children::Children, linux::Linux};
 
@@ -34,7 +34,7 @@ pub fn run(settings: &Settings, command: &[&CStr], inherited_mask: SignalSet, sc
         }
     };
     event!("started the command as process {}", children.command);
-    probe::publish_command(children.command);
+    init::publish_command(children.command);
     let_go();
     settings.exit_status(match settings.plain {
         Some(plain) => run_plainly(settings, children, plain.terminates_group_at_exit).code(),

@@ -93,6 +93,21 @@ pub fn exec(path: &CStr, arguments: &[&CStr], mask: SignalSet) -> Errno {
     error
 }
 
+/// Each entry as `NAME=value`. std's iterator would copy them all first.
+pub fn environment() -> impl Iterator<Item = &'static [u8]> {
+    unsafe extern "C" {
+        static environ: *const *const std::ffi::c_char;
+    }
+    (0..)
+        .map_while(|index| {
+            // SAFETY: the C runtime has set this list, and `map_while` stops at the null that ends it.
+            let entry = unsafe { *environ.add(index) };
+            // SAFETY: an entry is a NUL-terminated string, and the C library never frees an inherited one.
+            (!entry.is_null()).then(|| unsafe { CStr::from_ptr(entry) }.to_bytes())
+        })
+        .fuse()
+}
+
 pub fn set_variable(name: &CStr, value: &CStr) {
     // SAFETY: setenv copies both strings, and no other thread reads the environment.
     unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) };

@@ -1,45 +1,14 @@
 //! `--probe`. It only reads `/proc`, and asks nothing of the init.
 
 use std::ffi::CString;
-use std::fs::File;
-use std::io::Read;
 
-use nix::sys::prctl::set_name;
-use nix::unistd::getppid;
-
-use crate::processes::{Proc, Process, State, is_shell, parse};
+use super::init::{NO_COMMAND, first_process, open_proc, published_command};
+use crate::processes::{Proc, Process, State, is_shell};
 use crate::set::Set;
 use crate::settings::Name;
-use crate::sys::process::{own_pid, set_lock_limit};
+use crate::sys::process::own_pid;
 use crate::sys::{Pid, strerror};
-use crate::text::{Escaped, Text, contains, file_name, number};
-
-/// Orphans become the init's children too, so the init publishes its command's PID: added to this,
-/// as its limit on file locks. Nothing enforces that limit, and any uid can read it in `/proc`.
-const PUBLISHED_BASE: u32 = 1_000_000_000;
-const LARGEST_PID: u32 = 1 << 22;
-/// Where that limit cannot be set (a lower hard limit, gVisor), the init's name is this and the PID.
-const PUBLISHED_PREFIX: &str = "jobinit:";
-pub const NO_COMMAND: Pid = 0;
-
-pub fn publish_command(pid: Pid) {
-    // A probe asks only the container's first process, whose parent is outside.
-    if set_lock_limit(PUBLISHED_BASE.saturating_add_signed(pid)).is_err() && getppid().as_raw() == 0
-    {
-        // The largest PID has seven digits, which just fit.
-        let _ = set_name(Text::<16>::of(format_args!("{PUBLISHED_PREFIX}{pid}\0")).as_c_str());
-    }
-}
-
-fn published_command(proc: &Proc, init: &Process) -> Option<Pid> {
-    if let Some(pid) = init.name().strip_prefix(PUBLISHED_PREFIX.as_bytes()) {
-        return number(pid);
-    }
-    let mut buffer = [0; 2048];
-    let limits = parse::value(proc.read(init.pid, "limits", &mut buffer).ok()?, "Max file locks")?;
-    let soft: u32 = number(limits.split(|&byte| byte == b' ').next()?)?;
-    soft.checked_sub(PUBLISHED_BASE).filter(|&pid| pid <= LARGEST_PID).map(|pid| pid as Pid)
-}
+use crate::text::{Escaped, contains, file_name};
 
 // Not inlined, so that its buffers cost the init no stack page.
 #[inline(never)]
@@ -48,8 +17,7 @@ pub fn probe(texts: &[CString]) -> Result<(), String> {
 }
 
 fn check(texts: &[CString]) -> Result<(), String> {
-    let proc = Proc::open()
-        .map_err(|error| format!("cannot read this container's /proc: {}", strerror(error)))?;
+    let proc = open_proc()?;
     let init = first_process(&proc).ok_or("cannot see the container's first process in /proc")?;
     let command = command_of(&proc, &init)?;
     let (name, pid) = (Escaped(command.name()), command.pid);
@@ -63,14 +31,6 @@ fn check(texts: &[CString]) -> Result<(), String> {
     let quoted: Vec<_> =
         texts.iter().map(|text| format!("\"{}\"", Escaped(text.to_bytes()))).collect();
     Err(format!("no process has {} in its command line", quoted.join(" or ")))
-}
-
-/// PID 1, or in a namespace shared with other containers the oldest process of our cgroup.
-fn first_process(proc: &Proc) -> Option<Process> {
-    let own_cgroup = proc.cgroup(own_pid()).filter(|cgroup| !proc.is_in_cgroup(1, cgroup));
-    let oldest =
-        own_cgroup.and_then(|cgroup| proc.oldest(&|it| proc.is_in_cgroup(it.pid, &cgroup)));
-    oldest.filter(|oldest| oldest.pid != own_pid()).or_else(|| proc.process(1).ok()?)
 }
 
 fn command_of(proc: &Proc, init: &Process) -> Result<Process, String> {
@@ -105,9 +65,8 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
         Ok(())
     });
     let (mut matching_shells, mut probe_starters) = (Vec::new(), Set::default());
-    let mut line = Vec::new();
     for pid in pids.into_iter().filter(|&pid| Some(pid) != init) {
-        read_command_line(proc, pid, &mut line);
+        let mut line = proc.read_whole(pid, "cmdline").unwrap_or_default();
         let runs_shell =
             is_shell(file_name(line.split(|&byte| byte == 0).next().unwrap_or_default()));
         line.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
@@ -126,16 +85,4 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
 /// A probe, or a wrapper that has one in its command line.
 fn is_probe(line: &[u8]) -> bool {
     contains(line, b"--probe") && (contains(line, b"--match") || contains(line, b"jobinit"))
-}
-
-fn read_command_line(proc: &Proc, pid: Pid, line: &mut Vec<u8>) {
-    line.clear();
-    let Ok(mut file) = proc.open_file(pid, "cmdline").map(File::from) else { return };
-    let mut part = [0; 4096];
-    while let Ok(length) = file.read(&mut part) {
-        line.extend(part.get(..length).unwrap_or_default());
-        if length < part.len() {
-            break;
-        }
-    }
 }

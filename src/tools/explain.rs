@@ -1,0 +1,206 @@
+//! `--explain`: what a stop would do to each process now. It only reads `/proc`.
+
+use std::ffi::CStr;
+use std::fmt::Write;
+use std::iter::successors;
+
+use super::init::{NO_COMMAND, first_process, open_proc, published_command};
+use crate::processes::{Names, Platform, Proc, Process, Scan, Scope, Table, parse};
+use crate::settings::{self, Name, Request, Settings, near_misses};
+use crate::stop::{Forecast, NEVER, Role, Rules, Verdict, Why, forecast};
+use crate::sys::process::own_pid;
+use crate::sys::{Pid, Signal, strerror};
+use crate::text::{Escaped, Span};
+
+const CAP_KILL: u64 = 1 << 5;
+
+pub fn explain() -> Result<String, String> {
+    let proc = open_proc()?;
+    let (init, command, scope) = find_init(&proc)?;
+    let mut text = String::new();
+    let environment = proc.read_whole(init.pid, "environ").unwrap_or_else(|_| {
+        text.push_str("warning: the init's variables cannot be read, so these are this user's\n");
+        proc.read_whole(own_pid(), "environ").unwrap_or_default()
+    });
+    let rules = read_settings(&proc, init.pid, &environment, scope)?.rules(command, scope);
+    let scan = Scan { scope: rules.scope, hurry_at: NEVER, may_freeze: false, needs_pending: true };
+    let mut table = scan
+        .run(&proc, init.pid, &mut || {})
+        .map_err(|error| format!("cannot read the processes: {}", strerror(error)))?;
+    judge_permissions(&proc, &mut table);
+
+    describe_settings(&mut text, &init, &rules);
+    for it in forecast(rules, &table) {
+        if let Some(process) = table.get(it.pid) {
+            describe_process(&mut text, process, &it, &table, &rules);
+        }
+    }
+    warn(&mut text, &rules, &table, &environment);
+    Ok(text)
+}
+
+/// The container's init or, where that is no jobinit, the nearest jobinit above this process.
+fn find_init(proc: &Proc) -> Result<(Process, Pid, Scope), String> {
+    let first = first_process(proc);
+    let parent_of = |it: &Process| proc.process(it.parent).ok().flatten();
+    let ancestors = successors(proc.process(own_pid()).ok().flatten(), parent_of).skip(1);
+    let with_command = |it: Process| Some((it, published_command(proc, &it)?));
+    let (init, command) = first
+        .into_iter()
+        .chain(ancestors)
+        .find_map(with_command)
+        .ok_or("no jobinit is in sight; run --explain inside the container whose init it is")?;
+    let scope = match proc.cgroup(init.pid) {
+        _ if command == NO_COMMAND => return Err("the init runs no command".into()),
+        _ if init.pid == 1 => Scope::Namespace,
+        Some(cgroup) if first.is_some_and(|it| it.pid == init.pid) => Scope::Cgroup(cgroup.leak()),
+        _ => Scope::Descendants,
+    };
+    Ok((init, command, scope))
+}
+
+/// Reads them again, as the init did.
+fn read_settings(
+    proc: &Proc,
+    init: Pid,
+    environment: &[u8],
+    scope: Scope,
+) -> Result<Settings, String> {
+    let line = proc.read_whole(init, "cmdline").unwrap_or_default();
+    let words = line.split_inclusive(|&byte| byte == 0);
+    let words: Vec<&CStr> = words.filter_map(|word| CStr::from_bytes_with_nul(word).ok()).collect();
+    let variable = |key: &str| {
+        let value = |entry| <[u8]>::strip_prefix(entry, key.as_bytes())?.strip_prefix(b"=");
+        environment.split(|&byte| byte == 0).find_map(value).map(<[u8]>::to_vec)
+    };
+    let name = Name::of(words.first().map_or(b"", |word| word.to_bytes()));
+    match settings::read(name, &words, &variable, scope != Scope::Descendants) {
+        Ok(Request::Run(settings, _)) if settings.plain.is_none() => Ok(settings),
+        Ok(Request::Run(..)) => {
+            Err(format!("as {} outside PID 1, it only forwards signals", name.file()))
+        }
+        _ => Err("cannot read the init's settings".into()),
+    }
+}
+
+/// The scan has asked what this process may signal, and the init may be another user's.
+fn judge_permissions(proc: &Proc, table: &mut Table) {
+    let status = proc.read_whole(table.init.pid, "status").unwrap_or_default();
+    let may_signal_all = parse::mask_of(&status, "CapEff:").is_some_and(|it| it & CAP_KILL != 0);
+    for it in &mut table.processes {
+        it.is_forbidden = !may_signal_all && !it.owners.admit(table.init.owners);
+    }
+}
+
+fn describe_settings(text: &mut String, init: &Process, rules: &Rules) {
+    let _ = write!(text, "{} (pid {}) has", Escaped(init.name()), init.pid);
+    let _ = match rules.grace {
+        NEVER => write!(text, " no --grace"),
+        grace => write!(text, " --grace {}", Span(grace)),
+    };
+    let _ = match rules.linger {
+        None => Ok(()),
+        Some(NEVER) => write!(text, " --linger none"),
+        Some(linger) => write!(text, " --linger {}", Span(linger)),
+    };
+    let switches = [
+        (rules.single_child, " --single-child"),
+        (rules.parents_first, " --parents-first"),
+        (rules.wait_for_all, " --wait-for-all"),
+        (rules.has_hold_path, " --hold-while"),
+        (rules.has_hook, " --pre-stop"),
+    ];
+    text.extend(switches.iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| *flag));
+    if !rules.stop_delay.is_zero() {
+        let _ = write!(text, " --stop-delay {}", Span(rules.stop_delay));
+    }
+    for (flag, Names(names)) in [("wrapper", rules.wrappers), ("interrupt", rules.interrupts)] {
+        if let Some(names) = names.strip_suffix(b",") {
+            let _ = write!(text, " --{flag} {}", Escaped(names));
+        }
+    }
+    let is_held = rules.has_hold_path || rules.has_hook || !rules.stop_delay.is_zero();
+    text.push_str(if is_held {
+        ". After a SIGTERM and the hold:\n\n"
+    } else {
+        ". After a SIGTERM:\n\n"
+    });
+}
+
+fn describe_process(
+    text: &mut String,
+    it: &Process,
+    fate: &Forecast,
+    table: &Table,
+    rules: &Rules,
+) {
+    let indent = "  ".repeat(fate.depth);
+    let remark = match it.pid {
+        pid if pid == rules.command => ", the command",
+        pid if pid == own_pid() => ", this program",
+        _ => "",
+    };
+    let _ = writeln!(
+        text,
+        "{indent}{} (pid {}{remark}) is a {}",
+        Escaped(it.name()),
+        it.pid,
+        fate.role
+    );
+    let signal = fate.signal.unwrap_or(Signal::TERM);
+    let _ = write!(text, "{indent}  {signal} {}", when(fate));
+    if let Verdict::Wait {
+        why: Why::ShellMayNeedIt | Why::ParentGoesFirst | Why::JobMayNeedIt,
+        until,
+    } = fate.verdict
+        && fate.role != Role::Step
+    {
+        let _ = write!(text, ", or after {}", Span(until));
+    }
+    let reaction = if !Platform::of(&table.init).shows_signals {
+        "its handlers do not show"
+    } else if it.caught.contains(signal) || it.blocked.contains(signal) {
+        "it has a handler"
+    } else if it.ignored.contains(signal) {
+        "it ignores that"
+    } else {
+        "it has no handler"
+    };
+    let _ = writeln!(text, "; {reaction}");
+}
+
+fn when(fate: &Forecast) -> &'static str {
+    let Verdict::Wait { why, .. } = fate.verdict else {
+        return if fate.waits_for_command { "once the command has ended" } else { "at once" };
+    };
+    match why {
+        Why::CommandGoesFirst => "once the command has ended",
+        Why::RelayIsFed => "only if it outlives its writers by 1s",
+        Why::MayEndByItself => "only if it does not end by itself",
+        Why::ChildrenGoFirst => "once its children have ended",
+        Why::ShellMayNeedIt => "once its shell has ended",
+        Why::ParentGoesFirst if fate.role == Role::Step => "from its parent, or else 1s after it",
+        Why::ParentGoesFirst => "from its parent, or else once that has ended",
+        Why::JobMayNeedIt => "once the job has ended",
+        Why::NotPermitted => "would be refused",
+    }
+}
+
+fn warn(text: &mut String, rules: &Rules, table: &Table, environment: &[u8]) {
+    if rules.grace == NEVER && rules.linger.is_none() {
+        text.push_str(
+            "\nwarning: with no JOBINIT_GRACE, whatever outlives the command is killed after 0.75s; \
+             set it to the pod's grace period\n",
+        );
+    }
+    for it in table.processes.iter().filter(|it| it.is_forbidden && it.pid != own_pid()) {
+        let (name, pid) = (Escaped(it.name()), it.pid);
+        let _ = writeln!(
+            text,
+            "\nwarning: {name} (pid {pid}) cannot clean up: it is another user's, and jobinit lacks CAP_KILL"
+        );
+    }
+    near_misses(&mut environment.split(|&byte| byte == 0), &mut |miss| {
+        let _ = writeln!(text, "\nwarning: {miss}");
+    });
+}
