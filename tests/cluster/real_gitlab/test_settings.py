@@ -139,14 +139,13 @@ def test_control_dumb_init_loses_the_clean_up(runner):
 
 
 @pytest.mark.parametrize("has_flag", [True, False])
-def test_in_attach_mode_a_project_can_choose_jobinit(runner, has_flag):
+def test_in_attach_mode_a_project_can_choose_jobinit(runner, gitlab, has_flag):
     table = stock()
     del table["feature_flags"][DUMB_INIT]
     runner.submit("readlink /proc/1/exe", hidden_variables={DUMB_INIT: "true"} if has_flag else {})
     runner.start(table, "attach")
-    ending = runner.ending()
-    assert ending.result == SUCCESS
-    assert ("/scripts-1-2/dumb-init" in ending.page) == has_flag
+    assert until(lambda: gitlab.result, "the job's result")["state"] == "success"
+    assert ("/scripts-1-2/dumb-init" in gitlab.page()) == has_flag
 
 
 def test_in_exec_mode_a_job_without_the_flag_fails(runner, gitlab):
@@ -163,3 +162,21 @@ def test_a_bad_value_shows_in_the_pod_and_not_on_the_page(runner, gitlab, namesp
     page = "\n".join(runner.ending().page)
     assert "timed out waiting for pod to start" in page
     assert "JOBINIT_GRACE" not in page
+
+
+def test_a_mistyped_name_shows_in_the_containers_log_and_not_on_the_page(runner, gitlab):
+    runner.submit(WORK, variables={"JOBINIT_GRACE_PERIOD": "20s"})
+    runner.start(stock(), "attach")
+    log = runner.namespace.kubectl("logs", runner.pod_at_work().name, "-c", "build")
+    (warning,) = [line for line in log.splitlines() if "warning" in line]
+    assert "JOBINIT_GRACE_PERIOD" in warning
+    assert not any("JOBINIT_GRACE_PERIOD" in line for line in gitlab.page())
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_job_can_ask_what_a_stop_would_do(runner, mode):
+    runner.submit("sleep 600 >/dev/null 2>&1 &\n$JOBINIT --explain")
+    runner.start(stock(), mode)
+    ending = runner.ending()
+    assert ending.result == SUCCESS
+    assert any("sleep" in line and "TERM" in line for line in ending.page)
