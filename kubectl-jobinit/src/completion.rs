@@ -19,9 +19,14 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const NO_FILES: &str = ":4";
 const FILES: &str = ":0";
 
-/// The command line, if this program was started under the completer's name.
+/// The command line, if this program was started under the completer's name, or by a script of that
+/// name as `kubectl-jobinit __complete WORD...`.
 pub fn request() -> Option<Vec<OsString>> {
-    let words: Vec<_> = env::args_os().collect();
+    let mut words: Vec<_> = env::args_os().collect();
+    if words.get(1).is_some_and(|word| word == "__complete") {
+        words.remove(1);
+        return Some(words);
+    }
     (Path::new(words.first()?).file_stem()? == "kubectl_complete-jobinit").then_some(words)
 }
 

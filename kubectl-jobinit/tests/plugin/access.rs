@@ -194,6 +194,7 @@ fn completion_gives_commands_flags_and_pods() {
     assert_eq!(complete(&["release", "--old"]), "--older-than\n:4\n");
     assert_eq!(complete(&["why", "-o", "y"]), "yaml\n:4\n");
     assert_eq!(complete(&["why", "-n", "other", ""]), "job\n:4\n");
+    assert_eq!(answer(server.plugin().args(["__complete", "wa"])), "watch\n:4\n");
     let script = answer(server.plugin().args(["completion", "bash"]));
     assert!(
         answer(Command::new("bash").args(["-c", &format!("{script}\ncomplete -p")]))
