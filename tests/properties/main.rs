@@ -85,6 +85,8 @@ fn every_simulated_stop_keeps_its_promises() {
     for seed in chosen_seeds().unwrap_or(USUAL_SEEDS) {
         let outcome = catch_unwind(|| simulate(Choices::new(bytes_of(seed))));
         let Ok(run) = outcome else {
+            // A search goes on, to list all that fail.
+            assert!(chosen_seeds().is_some(), "replay that with SEEDS={seed}..{}", seed + 1);
             eprintln!("that was seed {seed}");
             failed.push(seed);
             continue;

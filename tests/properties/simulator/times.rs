@@ -14,6 +14,8 @@ pub struct Times<'a> {
     pub everyone_since: Duration,
     /// Since when, in truth, only leftovers and relays have been left.
     pub leftovers_since: Duration,
+    /// A daemon that became due stays so, although the command's end begins a new phase.
+    pub daemons_call_has_come: bool,
     /// When each hold is over, or `NEVER` while that is not known.
     path_gone: Duration,
     hook_ended: Duration,
@@ -28,12 +30,14 @@ impl<'a> Times<'a> {
             command_has_ended: false,
             everyone_since: NEVER,
             leftovers_since: NEVER,
+            daemons_call_has_come: false,
             path_gone: never_if(rules.has_hold_path),
             hook_ended: never_if(rules.has_hook),
         }
     }
 
     pub fn note(&mut self, event: Event, now: Duration) {
+        self.daemons_call_has_come |= now >= self.daemons_call();
         match event {
             Event::StopSignal(_) => self.stop_signals.push(now),
             Event::CommandEnded => self.command_has_ended = true,
@@ -101,7 +105,7 @@ impl<'a> Times<'a> {
         }
     }
 
-    pub fn daemons_call(&self) -> Duration {
+    fn daemons_call(&self) -> Duration {
         self.before_deadline(2, self.phase_began())
     }
 }

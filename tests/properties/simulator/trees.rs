@@ -91,16 +91,17 @@ impl Builder<'_> {
             if !is_prompt && self.choices.one_in(6) { self.add_wrapper(parent) } else { parent };
         // A parent that links its group to another cannot be watched, so its steps wait.
         let is_job = self.kernel.tasks[parent].program.role == Role::Prompt;
-        let may_wait = !(self.cooperates && is_job);
+        let may_wait = !(self.cooperates && (is_job || self.is_apart_from_its_exec(parent)));
         let program =
             if may_wait && self.choices.one_in(5) { self.waiting_parent() } else { program };
         let is_worker = program.role == Role::Worker;
         let is_waiting = matches!(program.role, Role::Launcher | Role::Script);
         let step = self.fork(parent, program);
+        let must_be_watched = self.cooperates && is_waiting;
+        let may_leave = !must_be_watched || self.kernel.tasks[step].origin != Origin::Visitor;
         if is_job {
             self.kernel.lead(step, false);
-        } else if self.choices.one_in(3) {
-            let must_be_watched = self.cooperates && is_waiting;
+        } else if self.choices.one_in(3) && may_leave {
             self.kernel.lead(step, must_be_watched || self.choices.one_in(2));
         }
         self.add_awaited(step, 2);
@@ -111,6 +112,12 @@ impl Builder<'_> {
             4 => self.add_captured_child(step),
             _ => {}
         }
+    }
+
+    /// An exec's jobs in other groups are never frozen, so they cannot be watched.
+    fn is_apart_from_its_exec(&self, id: Id) -> bool {
+        let task = &self.kernel.tasks[id];
+        self.kernel.line_of(task).any(|it| it.parent == 0 && it.group != task.group)
     }
 
     /// `ssh-agent` that ignores TERM, `sudo ssh-agent`, `runc init`, or `unshare --pid --fork sleep`.
@@ -305,7 +312,7 @@ impl Builder<'_> {
             wants_to_leave: choices.one_in(10),
             delays_left: choices.pick(&[0, 0, 1, 3]),
             mirrors_children: choices.one_in(5),
-            is_frozen: reaction == Reaction::Ignores && choices.one_in(4),
+            is_frozen: reaction == Reaction::Ignores && choices.one_in(3),
             ..Program::default()
         }
     }

@@ -72,7 +72,7 @@ impl Promises<'_> {
                 let born_at =
                     kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
                 let has_lingered = now >= self.patience(born_at, LATE_DAEMON_PATIENCE)
-                    || now >= self.times.daemons_call();
+                    || self.times.daemons_call_has_come;
                 kernel.note("a clean-up's daemon gets its signal", is_apart && has_lingered);
                 promise!(
                     self,
@@ -104,7 +104,7 @@ impl Promises<'_> {
             promise!(
                 self,
                 kernel,
-                self.job_was_gone || now >= self.times.daemons_call() || self.standstill.was_long,
+                self.job_was_gone || self.times.daemons_call_has_come || self.standstill.was_long,
                 "task {id} is a daemon"
             );
             kernel.note("a daemon is told", true);
@@ -129,6 +129,7 @@ impl Promises<'_> {
             (id == COMMAND || it.parent == 0 || is_beside_command)
                 && !kernel.is_left_behind(it)
                 && !self.leftovers.contains(&id)
+                && !kernel.is_forbidden(it)
                 && it.pipes[0].is_none()
         })
     }
