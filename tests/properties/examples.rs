@@ -286,6 +286,20 @@ fn a_shell_that_is_slow_to_go_on_after_a_substitution_is_waited_for() {
 }
 
 #[test]
+fn a_shell_that_goes_on_after_a_substitution_is_waited_for_under_a_frozen_parent() {
+    let mut case = Case::new(|rules| rules.parents_first = true);
+    let parent = process(COMMAND, COMMAND);
+    let frozen = Process { state: State::Suspended, ..parent };
+    let shell = Process { parent: COMMAND, is_shell: true, ..trapping(11, COMMAND) };
+    let step = piped(None, Process { parent: 11, ..process(12, COMMAND) }, Some(1));
+    let busy = Process { state: State::Running, ..shell };
+    case.after(request(TERM)).scan_once(&[parent, shell, step]);
+    case.scan_once(&[frozen, shell, step]);
+    assert_eq!(case.scan_once(&[parent, busy]), [(One(COMMAND), Signal::STOP)]);
+    assert_eq!(case.scan_once(&[frozen, busy]), [(One(COMMAND), Signal::CONT)]);
+}
+
+#[test]
 fn a_failed_scan_does_not_signal_a_reader_again() {
     let mut case = Case::new(|_| {});
     let table =

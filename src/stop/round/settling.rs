@@ -34,8 +34,12 @@ impl Settling {
         let held = to_hold(view);
         let must_wait = view.timeline.is_within(self.began, SUBSTITUTION_PATIENCE)
             && view.any(&|it| reads_substitution(view, it, held.of(it)));
-        let substitution_last_seen = Some(view.timeline.now());
-        if must_wait { Some(Self { substitution_last_seen, ..self }) } else { None }
+        if must_wait {
+            return Some(Self { substitution_last_seen: Some(view.timeline.now()), ..self });
+        }
+        // The shell may show as due only once its parent is frozen, and be about to start its command.
+        let is_going_on = self.substitution_last_seen.is_some() && self.awaits_busy_shell(view);
+        if is_going_on { Some(self) } else { None }
     }
 
     pub fn awaits_busy_shell(self, view: &View) -> bool {
