@@ -143,7 +143,9 @@ impl Entry {
 
     /// Whether it is of no use to wait for it.
     pub fn cannot_react(&self, it: Node) -> bool {
-        let is_deaf = |signalled: Signalled| it.is_inner_init && !signalled.effect.may_be_handled;
+        let is_deaf = |Signalled { effect, .. }| {
+            it.is_inner_init && effect.signal.is_some() && !effect.may_be_handled
+        };
         let cleans_up = self.lineage.is_clean_up && !self.lineage.is_late_daemon;
         let is_forbidden = it.is_forbidden && !cleans_up && !self.has_had_signal();
         !it.is_command()

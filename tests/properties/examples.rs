@@ -319,6 +319,15 @@ fn a_job_that_was_orphaned_before_the_first_good_scan_keeps_its_grace() {
 }
 
 #[test]
+fn an_inner_init_that_was_signalled_with_no_scan_keeps_its_grace() {
+    let mut case = Case::new(|rules| rules.grace = Duration::from_secs(30));
+    case.after(request(TERM)).act_blind(Some(Group(COMMAND)));
+    let init = Process { is_inner_init: true, ..trapping(11, COMMAND) };
+    case.after(Event::CommandEnded).scan(&[init]);
+    assert_eq!(case.stop.timeline().deadline().at, Duration::from_secs(29));
+}
+
+#[test]
 fn a_kill_for_the_linger_still_ends_inside_the_grace() {
     let case = Case::new(|rules| {
         (rules.grace, rules.linger) = (Duration::from_secs(1), Some(Duration::from_millis(790)));
