@@ -300,6 +300,16 @@ fn a_shell_that_goes_on_after_a_substitution_is_waited_for_under_a_frozen_parent
 }
 
 #[test]
+fn a_suspended_child_that_jobinit_has_continued_has_had_no_signal_from_its_parent() {
+    let mut case = Case::new(|rules| rules.parents_first = true);
+    let parent = trapping(COMMAND, COMMAND);
+    let child = |state| Process { parent: COMMAND, state, ..process(11, COMMAND) };
+    case.after(request(TERM)).scan_once(&[parent, child(State::Suspended)]);
+    case.scan(&[parent, child(State::Uninterruptible)]);
+    assert_eq!(case.stop.standing(11).unwrap().signalled_at, None);
+}
+
+#[test]
 fn a_failed_scan_does_not_signal_a_reader_again() {
     let mut case = Case::new(|_| {});
     let table =

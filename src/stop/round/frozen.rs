@@ -35,7 +35,9 @@ impl Frozen {
 
     pub fn note_who_has_stopped(&mut self, view: &View) {
         for it in view.nodes().filter(|it| it.state == State::Suspended) {
-            self.seen_stopped.insert(it.identity());
+            if self.holds(it) {
+                self.seen_stopped.insert(it.identity());
+            }
         }
     }
 
