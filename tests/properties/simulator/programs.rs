@@ -165,7 +165,9 @@ fn run_trap(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
 }
 
 fn pass_on(kernel: &mut Kernel, id: Id) {
-    for child in kernel.child_ids(id) {
+    let mut children = kernel.child_ids(id);
+    children.retain(|&it| !matches!(kernel.tasks[it].program.role, Role::Relay(_)));
+    for child in children {
         kernel.note("a frozen child gets its parent's signal", kernel.tasks[child].is_paused());
         kernel.raise(child, Signal::TERM);
     }

@@ -161,6 +161,13 @@ impl Builder<'_> {
     /// Gives a launcher or a script its children. At most `depth` more such parents follow.
     fn add_awaited(&mut self, parent: Id, depth: usize) {
         let Program { role, waits_for_children, .. } = self.kernel.tasks[parent].program;
+        let has_no_pipes = self.kernel.tasks[parent].pipes == [None; 3];
+        // With a stderr of its own it is no step, and waits for a launcher that waits for it.
+        let is_launcher = |it: Id| self.kernel.tasks[it].program.role == Role::Launcher;
+        let may_log = !(self.cooperates && self.kernel.ancestors_of(parent).any(is_launcher));
+        if role == Role::Script && has_no_pipes && may_log && self.choices.one_in(6) {
+            self.add_own_logger(parent);
+        }
         if role == Role::Script && self.choices.one_in(2) {
             self.add_awaited_child(parent, 0);
         }
@@ -197,6 +204,15 @@ impl Builder<'_> {
         }
         self.add_awaited(child, depth.saturating_sub(1));
         child
+    }
+
+    /// `exec > >(tee log) 2>&1`: a `wait` then waits for a process that waits for the shell.
+    fn add_own_logger(&mut self, shell: Id) {
+        let log = shell as u64;
+        let tee =
+            self.fork(shell, Program { name: "tee", role: Role::Relay(log), ..Program::default() });
+        self.kernel.tasks[tee].pipes[0] = Some(log);
+        self.kernel.tasks[shell].pipes = [None, Some(log), Some(log)];
     }
 
     /// `deploy "$(render)"`
