@@ -62,9 +62,7 @@ pub async fn run(
     }
     match options.format {
         Format::Json | Format::Yaml => output::data(&report, options.format)?,
-        Format::Name => {
-            report.freed().try_for_each(|item| output::line(&format!("pod/{}", item.name)))?
-        }
+        Format::Name => report.items.iter().try_for_each(print_name)?,
         Format::Text | Format::Wide => print(&report, request)?,
     }
     let has_failed = report.items.iter().any(|item| item.outcome == Outcome::Failed);
@@ -187,6 +185,14 @@ impl Report {
     }
 }
 
+fn print_name(Item { namespace, name, outcome, detail, .. }: &Item) -> Result<(), Error> {
+    if *outcome == Outcome::Failed {
+        output::note(&format!("error: {namespace}/{name}: {detail}"));
+        return Ok(());
+    }
+    output::line(&format!("pod/{name}"))
+}
+
 fn print(report: &Report, request: &Release) -> Result<(), Error> {
     for Item { namespace, name, detail, .. } in &report.spared {
         output::note(&format!("Sparing {namespace}/{name}: {detail}."));
@@ -213,6 +219,7 @@ fn print(report: &Report, request: &Release) -> Result<(), Error> {
     let pods = counted(report.freed().count(), "pod");
     output::line(&match request.is_confirmed {
         true => format!("Released {pods}."),
+        false if report.freed().next().is_none() => "Nothing was changed.".into(),
         false => format!("Nothing was changed. Add --yes to release {pods}."),
     })
 }

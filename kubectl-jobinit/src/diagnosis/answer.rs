@@ -89,6 +89,24 @@ pub enum Purpose {
     Fix,
 }
 
+impl Kind {
+    pub(super) fn takes_a_pod_away(self) -> bool {
+        matches!(
+            self,
+            Self::SpotInterruption
+                | Self::NodeShutdown
+                | Self::Preempted
+                | Self::Evicted
+                | Self::EvictedByKubelet
+                | Self::TaintEviction
+                | Self::GarbageCollected
+                | Self::DeadlineExceeded
+                | Self::Disrupted
+                | Self::Deleted
+        )
+    }
+}
+
 impl Diagnosis {
     pub(super) fn new(case: &Case, state: String, causes: Vec<Cause>) -> Self {
         let stuck_seconds = causes.iter().filter_map(|cause| cause.held_for).max();

@@ -25,11 +25,12 @@ struct Exit<'a> {
     is_earlier_run: bool,
     /// Why a longer grace period would not have helped.
     short_notice: Option<&'static str>,
+    /// Another cause says what ended the pod, and this run with it.
+    was_taken_away: bool,
 }
 
 pub fn causes(case: &Case, pod: &Pod, found: &[Cause]) -> Vec<Cause> {
-    let short_notice = short_notice(case, found);
-    let exits = pod.statuses().filter_map(|status| Exit::of(case, pod, status, short_notice));
+    let exits = pod.statuses().filter_map(|status| Exit::of(case, pod, status, found));
     exits.filter(|exit| !exit.is_a_sidecars_routine_stop()).flat_map(Exit::causes).collect()
 }
 
@@ -38,13 +39,21 @@ impl<'a> Exit<'a> {
         case: &'a Case,
         pod: &'a Pod,
         status: &'a ContainerStatus,
-        short_notice: Option<&'static str>,
+        found: &[Cause],
     ) -> Option<Self> {
         let mut ends = status.state.terminated.iter().chain(&status.last_state.terminated);
         let end = ends.find(|end| !end.is_made_up())?;
-        let (report, is_earlier_run) =
-            (Report::in_message(&end.message), status.state.terminated.is_none());
-        Some(Self { case, pod, name: &status.name, end, report, is_earlier_run, short_notice })
+        let is_earlier_run = status.state.terminated.is_none();
+        Some(Self {
+            case,
+            pod,
+            name: &status.name,
+            end,
+            report: Report::in_message(&end.message),
+            is_earlier_run,
+            short_notice: short_notice(case, found),
+            was_taken_away: !is_earlier_run && found.iter().any(|it| it.kind.takes_a_pod_away()),
+        })
     }
 
     /// The kubelet stops a native sidecar when the job is over, and ignores how it exits.
@@ -233,8 +242,8 @@ impl<'a> Exit<'a> {
                  memory request or limit."
             }
             (None, Some(_)) => "The event of that time probably says why.",
-            (None, None) if self.pod.is_terminating() => {
-                "The pod was being deleted, so its grace period probably ran out."
+            (None, None) if self.was_taken_away => {
+                "The pod was being taken away, so its grace period probably ran out."
             }
             (None, None) => {
                 "The evidence does not tell by whom: the end of a grace period, an OOM kill that \
@@ -257,6 +266,9 @@ impl<'a> Exit<'a> {
         }
         let (kind, what, advice) = match code {
             0 => return None,
+            TERMINATED if self.was_taken_away => {
+                return Some(self.cause(Kind::Stopped, "ended on SIGTERM"));
+            }
             TERMINATED => (
                 Kind::Stopped,
                 "ended on SIGTERM".into(),
@@ -273,11 +285,7 @@ impl<'a> Exit<'a> {
                 "exited 127, a shell's status for a command that it cannot find".into(),
                 "No report names the command. Its last output may:",
             ),
-            _ => (
-                Kind::Failed,
-                format!("exited {code}"),
-                "Kubernetes does not know why. Its last output:",
-            ),
+            _ => (Kind::Failed, format!("exited {code}"), "Its last output may say why:"),
         };
         Some(self.with_log(self.cause(kind, &what), advice))
     }

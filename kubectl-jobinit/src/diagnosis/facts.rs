@@ -15,7 +15,7 @@ pub struct Facts<'a> {
     pub name: &'a str,
     /// `None` once its record has gone.
     pub pod: Option<&'a Pod>,
-    /// The record is the copy that the audit log took at the removal.
+    /// The audit log says that it has gone since this record was made.
     pub pod_is_past: bool,
     /// Those of any pod that has had this name.
     pub events: &'a [Event],

@@ -4,12 +4,14 @@ use serde_json::json;
 
 use super::runners::{ARC_CONTAINER, ARC_FINALIZER};
 use super::terminating::REPORTING_SECONDS;
-use super::{Case, Cause, Kind, node};
+use super::{Case, Cause, Kind, NodeFact, node};
 use crate::objects::Pod;
 use crate::text::quoted;
 
 const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
 const ARC_LINKED: &str = "actions.summerwind.dev/linked-resources";
+const UNLESS_VANISHED: &str = "its node could not be checked: if that has vanished, nobody will \
+                               report the exit; if not, the job may still be running";
 
 pub(super) fn causes(case: &Case, pod: &Pod) -> Vec<Cause> {
     let finalizers = pod.metadata.finalizers.iter().filter(|_| pod.is_terminating());
@@ -17,7 +19,7 @@ pub(super) fn causes(case: &Case, pod: &Pod) -> Vec<Cause> {
 }
 
 fn cause(case: &Case, pod: &Pod, finalizer: &str) -> Cause {
-    let is_node_gone = node::has_vanished(case, pod);
+    let is_node_gone = node::has_vanished(case);
     let cause = match pod.awaits_its_kubelet() {
         true => Cause::new(
             Kind::Finalizer,
@@ -36,6 +38,9 @@ fn cause(case: &Case, pod: &Pod, finalizer: &str) -> Cause {
         (true, true) => cause.advise(
             "ARC is not at fault, and will wait for good: no kubelet is left to report that exit.",
         ),
+        (true, false) if matches!(case.node, NodeFact::Unchecked) => {
+            node::offer_release(case, pod, cause.evidence([UNLESS_VANISHED.into()]))
+        }
         (true, false) => cause.advise(
             "ARC lets go once the node reports that exit. Until then the job may still be running.",
         ),
@@ -101,13 +106,24 @@ fn find_the_obstacle(case: &Case, pod: &Pod, finalizer: &str, cause: Cause) -> C
         }
     }
     let owner = owner_of(finalizer);
-    let advice = match finalizer == JOB_TRACKING || !suspects.is_empty() {
-        true => format!(
+    let advice = match (finalizer == JOB_TRACKING, suspects.is_empty()) {
+        (true, true) if pod.status.phase == "Running" => format!(
+            "The record still says Running, and {owner} may wait for it to fail or succeed, which \
+             takes its node's word. Otherwise something refuses the update that removes it."
+        ),
+        (true, _) => format!(
             "Most often an admission webhook or policy refuses the update that removes it. Repair \
              that, or exempt terminating pods from it: {owner} then finishes by itself. If \
              nothing refuses, read its log."
         ),
-        false => format!("See whether {owner} is running, and what its log says of this pod."),
+        (false, false) => format!(
+            "If an admission webhook refuses the update that removes it, repair that webhook, or \
+             exempt terminating pods from it. If none does, see whether {owner} is running, and \
+             what its log says of this pod."
+        ),
+        (false, true) => {
+            format!("See whether {owner} is running, and what its log says of this pod.")
+        }
     };
     cause.evidence(suspects).advise(&advice).check(
         "This dry run changes nothing. If something refuses the removal, it says what:",

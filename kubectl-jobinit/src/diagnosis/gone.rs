@@ -2,7 +2,7 @@
 
 use super::disruption::{ask_the_audit_log, node_events, was_initializing};
 use super::start::{SET_UP_FAILURES, how_to_schedule, how_to_start, is_start_failure};
-use super::{Case, Cause, Kind, NodeFact, terminating};
+use super::{Case, Cause, Kind, node, terminating};
 use crate::objects::Event;
 
 /// What the last events of a pod that is gone add to the causes that were found.
@@ -20,6 +20,9 @@ pub fn causes(case: &Case, found: &[Cause]) -> Vec<Cause> {
 }
 
 pub fn unexplained_failure(case: &Case) -> Cause {
+    if let Some(cause) = lost_node(case) {
+        return cause;
+    }
     match case.last_event(Event::is_warning) {
         Some(event) => Cause::new(
             Kind::Unknown,
@@ -84,15 +87,11 @@ fn lost_node(case: &Case) -> Option<Cause> {
     let name = case.node_name().unwrap_or("of that time");
     let unready = case.last_event(|event| event.reason == "NodeNotReady");
     let was_stopped = case.last_event(is_stop).is_some();
-    let cause = match (case.node, unready) {
+    let cause = match (node::has_vanished(case), unready) {
         _ if was_stopped => return None,
-        (NodeFact::Absent, _) => {
-            Cause::new(Kind::NodeGone, format!("its node {name} has vanished"))
-                .evidence([
-                    "no event shows the pod's end, so it may have finished before that".into()
-                ])
-                .evidence(node_events::removal(case).map(|event| case.cite(event)))
-        }
+        (true, _) => Cause::new(Kind::NodeGone, format!("its node {name} has vanished"))
+            .evidence(["no event shows the pod's end, so it may have finished before that".into()])
+            .evidence(node_events::removal(case).map(|event| case.cite(event))),
         (_, Some(_)) => {
             Cause::new(Kind::NodeNotReady, format!("its node {name} stopped being ready"))
         }

@@ -58,6 +58,7 @@ fn holds(case: &Case, pod: &Pod) -> Vec<Cause> {
         return [lost_node].into_iter().chain(finalizers::causes(case, pod)).collect();
     }
     let mut causes = Vec::from_iter(terminating::cause(case, pod));
+    causes.extend(terminating::failed_kill_without_a_deletion(case, pod));
     causes.extend(finalizers::causes(case, pod));
     causes.extend(start::causes(case, pod));
     causes.extend(overstay::causes(case, pod));

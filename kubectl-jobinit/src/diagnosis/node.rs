@@ -2,6 +2,7 @@
 
 use super::disruption::node_events;
 use super::runners::ARC_FINALIZER;
+use super::start::SLOW_SECONDS;
 use super::{Case, Cause, Kind, NodeFact};
 use crate::objects::{Node, Pod};
 use crate::text::quoted;
@@ -12,7 +13,7 @@ pub fn cause(case: &Case, pod: &Pod) -> Option<Cause> {
     if pod.spec.node_name.is_empty() || (pod.has_finished() && !pod.is_terminating()) {
         return None;
     }
-    if has_vanished(case, pod) {
+    if has_vanished(case) {
         return Some(gone(case, pod));
     }
     let has_stopped = pod.has_finished() && pod.running().next().is_none();
@@ -20,31 +21,41 @@ pub fn cause(case: &Case, pod: &Pod) -> Option<Cause> {
     not_ready(case, pod, case.found_node().filter(|_| needs_its_kubelet)?)
 }
 
-pub fn has_vanished(case: &Case, pod: &Pod) -> bool {
+pub fn has_vanished(case: &Case) -> bool {
     match case.node {
         NodeFact::Found(_) => false,
-        NodeFact::Absent => !pod.spec.node_name.is_empty(),
-        NodeFact::Unchecked => pod.condition("DisruptionTarget").is_some_and(|target| {
-            target.reason == "DeletionByPodGC" && target.message.contains("no longer exists")
-        }),
+        NodeFact::Absent => case.node_name().is_some(),
+        NodeFact::Unchecked => {
+            case.pod.is_some_and(was_collected) || node_events::removal(case).is_some()
+        }
     }
+}
+
+fn was_collected(pod: &Pod) -> bool {
+    pod.condition("DisruptionTarget").is_some_and(|target| {
+        target.reason == "DeletionByPodGC" && target.message.contains("no longer exists")
+    })
 }
 
 fn gone(case: &Case, pod: &Pod) -> Cause {
     let name = &pod.spec.node_name;
     let evidence = match case.node {
         NodeFact::Absent => {
-            format!("the cluster has no node {name}, so no kubelet reports on the pod")
+            Some(format!("the cluster has no node {name}, so no kubelet reports on the pod"))
         }
-        _ => "the pod's DisruptionTarget condition says that the node no longer exists".into(),
+        _ if was_collected(pod) => {
+            Some("the pod's DisruptionTarget condition says that the node no longer exists".into())
+        }
+        _ => None,
     };
     let removal = node_events::removal(case);
     let waited = case.since(pod.terminating_since().or(removal.and_then(|it| it.last_seen())));
     let cause = Cause::new(Kind::NodeGone, format!("its node {name} has vanished"))
         .holding(waited, 0)
-        .evidence([evidence])
+        .evidence(evidence)
         .evidence(removal.map(|event| case.cite(event)));
     if pod.is_terminating() && !pod.awaits_its_kubelet() {
+        // A forced deletion would change nothing here: Kubernetes has made it already.
         return offer_release(case, pod, cause);
     }
     cause.advise("Kubernetes deletes the pods of a vanished node after about a minute.").fix(
@@ -54,8 +65,7 @@ fn gone(case: &Case, pod: &Pod) -> Cause {
     )
 }
 
-/// A forced deletion would change nothing here: Kubernetes has made it already.
-fn offer_release(case: &Case, pod: &Pod, cause: Cause) -> Cause {
+pub fn offer_release(case: &Case, pod: &Pod, cause: Cause) -> Cause {
     if pod.metadata.finalizers != [ARC_FINALIZER] {
         return cause;
     }
@@ -92,6 +102,8 @@ fn not_ready(case: &Case, pod: &Pod, node: &Node) -> Option<Cause> {
     }
     // Its kubelet said so itself, so the machine is on and the job may well be running.
     if status == "False" {
+        let may_be_on_a_new_node = pod.is_live() && pod.status.phase == "Pending";
+        let cause = cause.holding(waited, if may_be_on_a_new_node { SLOW_SECONDS } else { 0 });
         let advice =
             "The machine reports a fault, or is starting. Once it is ready the pod carries on:";
         return Some(

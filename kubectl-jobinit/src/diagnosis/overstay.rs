@@ -15,7 +15,18 @@ const PAST_TIMEOUT_SECONDS: i64 = 900;
 /// What GitLab Runner, ARC and Argo call the container that does the work.
 const JOB_CONTAINERS: [&str; 3] = ["build", ARC_CONTAINER, "main"];
 /// Parts of the names of sidecars, which an injector may put first.
-const SIDECAR_NAMES: [&str; 6] = ["proxy", "sidecar", "envoy", "vault-agent", "dind", "fluent"];
+const SIDECAR_NAMES: [&str; 10] = [
+    "proxy",
+    "sidecar",
+    "envoy",
+    "vault-agent",
+    "dind",
+    "fluent",
+    "filebeat",
+    "log-shipper",
+    "otel-",
+    "otc-container",
+];
 
 pub fn causes(case: &Case, pod: &Pod) -> Vec<Cause> {
     if !pod.is_live() {
@@ -98,6 +109,7 @@ fn sidecar_outlives(case: &Case, pod: &Pod) -> Option<Cause> {
         None => {
             "Unless it still has work of its own, make it a native sidecar: an init container with \
              restartPolicy: Always, which is stopped when the job ends (Kubernetes 1.29 or later). \
+             For one that a mesh injects, that is a setting of the mesh. \
              If you delete this pod, a Job counts it as failed and may run it again."
         }
     };

@@ -116,13 +116,14 @@ fn fatal_stop<'a>(case: &Case<'a>, name: &str, role: Role) -> Option<&'a Event> 
 
 fn cause(case: &Case, name: &str, role: Role, event: Option<&Event>) -> Cause {
     let message = event.map_or("", |event| event.message.trim_end());
-    let is_slow = ["timed out", "deadline exceeded", "Timeout exceeded"]
+    let is_slow = ["timed out", "deadline exceeded", "Timeout exceeded", "i/o timeout"]
         .iter()
         .any(|it| message.contains(it));
     let (how, advice) = match message {
         _ if is_slow => (
             "runs out of time",
-            "Raise its timeoutSeconds. `jobinit --probe` is also quicker than a shell script.",
+            "Raise its timeoutSeconds, unless what it checks has hung. For a probe that is a shell \
+             script, `jobinit --probe` is quicker.",
         ),
         _ if message.ends_with("probe failed:") => (
             "fails, and prints no reason",

@@ -7,7 +7,7 @@ use crate::text::{labelled, span};
 /// Most obstacles to a start pass within this time.
 pub const BRIEF_SECONDS: i64 = 30;
 /// A new node or a large image takes up to this long.
-const SLOW_SECONDS: i64 = 300;
+pub const SLOW_SECONDS: i64 = 300;
 pub const SET_UP_FAILURES: [&str; 6] = [
     "FailedMount",
     "FailedAttachVolume",
@@ -88,14 +88,22 @@ fn unschedulable(case: &Case, pod: &Pod) -> Option<Cause> {
 pub fn how_to_schedule(message: &str) -> &'static str {
     let message = message.to_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| message.contains(word));
-    if has(&["persistentvolumeclaim", "volume node affinity", "persistent volumes"]) {
+    if has(&["persistentvolumeclaim"]) {
         "Repair the volume claim that it waits for. More nodes do not help."
     } else if has(&["insufficient", "too many pods", "no nodes available"]) {
         "No node that it may use has room. Lower its requests, run fewer jobs at once, or add a \
          node."
-    } else {
+    } else if has(&["volume node affinity", "persistent volumes", "persistentvolume's"]) {
+        "No node that it may use can reach a volume for its claim. Compare the volume's zone with \
+         those nodes'."
+    } else if has(&["were unschedulable", "{node.kubernetes.io/"]) {
+        "Some nodes are cordoned, unready or short of something. If those are the ones for jobs, \
+         see to them, and do not make jobs tolerate that."
+    } else if has(&["selector", "affinity", "taint"]) {
         "No node meets its selector, affinity or tolerations. Compare them with the nodes meant \
          for jobs."
+    } else {
+        "Correct what the scheduler's message names."
     }
 }
 

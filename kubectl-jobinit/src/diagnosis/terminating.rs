@@ -115,6 +115,20 @@ fn in_grace(case: &Case, pod: &Pod, running: &[&str], left: i64) -> Cause {
     cause.holding(case.since(pod.terminating_since()), REPORTING_SECONDS).advise(advice)
 }
 
+/// The kubelet also takes down a pod that has finished, or that it evicts or restarts.
+pub fn failed_kill_without_a_deletion(case: &Case, pod: &Pod) -> Option<Cause> {
+    let last = case.last_event(|event| event.is_one_of(&["FailedKillPod", "Started"]))?;
+    // A single failure is common, and the next try mends it.
+    if pod.is_terminating() || last.reason != "FailedKillPod" || last.times() == 1 {
+        return None;
+    }
+    Some(
+        Cause::new(Kind::Teardown, "the kubelet has failed to stop it (FailedKillPod)")
+            .evidence([case.cite(last)])
+            .advise(repair_after(last)),
+    )
+}
+
 fn overdue(
     case: &Case,
     pod: &Pod,
@@ -127,20 +141,28 @@ fn overdue(
         Some(_) => "the container runtime fails to stop the pod (FailedKillPod)",
         None => "SIGKILL is overdue",
     };
-    let advice = format!(
-        "A process in state D (on a dead NFS or FUSE mount, or a failing disk) outlives SIGKILL. \
-         If there is none, the kubelet or its runtime has stalled. On node {node}:"
-    );
     let detail = if failed_kill.is_some() { ", and SIGKILL is overdue" } else { "" };
     let cause =
         Cause::new(Kind::Overdue, format!("{} still running, and {what}", subject(running)))
             .detail(&format!("{detail} by {}", span(late)))
-            .holding(case.since(pod.terminating_since()), 0)
-            .check(&advice, "ps -eo pid,stat,wchan:32,comm | awk 'NR == 1 || $2 ~ /^D/'".into())
+            .holding(case.since(pod.terminating_since()), 0);
+    let cause = match failed_kill.filter(|event| blames_the_network(event)) {
+        Some(event) => cause.advise(repair_after(event)),
+        None => cause
+            .check(
+                &format!(
+                    "A process in state D (on a dead NFS or FUSE mount, or a failing disk) \
+                     outlives SIGKILL. If there is none, the kubelet or its runtime has stalled. \
+                     On node {node}:"
+                ),
+                "ps -eo pid,stat,wchan:32,comm | awk 'NR == 1 || $2 ~ /^D/'".into(),
+            )
             .advise(
                 "Repair the node: bring back storage that hangs, or restart a runtime that has \
-                 stalled. Failing that, drain and reboot it. The pod then goes.",
-            );
+                 stalled. Failing that, cordon it, let its other jobs end, then drain and reboot \
+                 it. The pod then goes.",
+            ),
+    };
     offer_force(case, pod, cause, "leaves its processes on the node")
 }
 
@@ -169,9 +191,13 @@ fn teardown(case: &Case, pod: &Pod, failed_kill: Option<&Event>, is_overdue: boo
     offer_force(case, pod, cause, "can leave its address and its mounts on the node")
 }
 
+fn blames_the_network(failed_kill: &Event) -> bool {
+    failed_kill.message.contains("network")
+}
+
 /// The remedy for a `FailedKillPod` event.
 pub fn repair_after(event: &Event) -> &'static str {
-    match event.message.contains("network") {
+    match blames_the_network(event) {
         true => {
             "Repair the node's network plugin (CNI), which the event names. The kubelet keeps \
              trying."

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::{Key, Pod, seconds_between};
+
 objects! {
     AuditRecord {
         #[serde(rename = "auditID")]
@@ -39,6 +41,17 @@ objects! {
 impl AuditRecord {
     pub fn time(&self) -> Option<Timestamp> {
         self.request_received_timestamp.or(self.stage_timestamp)
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(&self.object_ref.namespace, &self.object_ref.name)
+    }
+
+    /// Whether it is about an earlier pod of that name. A successor can come within the second.
+    pub fn is_from_before(&self, pod: &Pod) -> bool {
+        let times = pod.began().zip(self.time());
+        let age = times.map_or(0, |(began, time)| seconds_between(began, time));
+        age < 0 || (age == 0 && !pod.is_terminating())
     }
 
     /// Neither refused nor a dry run.

@@ -26,8 +26,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const REFUSAL_IS_FINAL: Duration = Duration::from_secs(60);
 /// A watch that begins with this much silence may be waiting for a version that is yet to come.
 const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(3);
-/// No other pod's line is printed meanwhile.
-const EVENTS_PATIENCE: Duration = Duration::from_secs(2);
+/// For a request that is optional. No pod's line is printed meanwhile.
+const ASIDE: Duration = Duration::from_secs(2);
 
 pub async fn until_stopped(cluster: &Cluster, options: &Options) -> Result<(), Error> {
     let watch = Watch {
@@ -146,7 +146,7 @@ impl Watch<'_> {
                 }
             };
             let events = Collection::events_of(&ending.namespace, "Pod", Some(&ending.name));
-            let _ = timeout(EVENTS_PATIENCE, self.cluster.list(&events, keep)).await;
+            let _ = timeout(ASIDE, self.cluster.list(&events, keep)).await;
             let last = warnings.into_iter().max_by_key(Event::last_seen);
             ending.never_started = last.map(Obstacle::told_by).or(ending.never_started);
         }
@@ -168,9 +168,21 @@ impl Watch<'_> {
         if version.is_ok() {
             endings.extend(self.tracker.missing_from(&listed, self.cluster.now()));
         }
+        if is_first && version.is_ok() && listed.is_empty() {
+            self.warn_of_a_missing_namespace().await;
+        }
         // The tracker counts these as printed, even if a later page has failed.
         endings.iter().try_for_each(|ending| self.print(ending))?;
         Ok(self.version.insert(version?).clone())
+    }
+
+    /// It is no error, since the namespace may yet be created.
+    async fn warn_of_a_missing_namespace(&self) {
+        if let Some(name) = self.scope
+            && let Ok(Err(error)) = timeout(ASIDE, self.cluster.require_namespace(name)).await
+        {
+            output::note(&format!("warning: {error}"));
+        }
     }
 
     /// Returns how long to wait before the next try, or the error if trying is of no use.

@@ -3,6 +3,7 @@
 mod file;
 mod gather;
 mod groups;
+mod input;
 mod named;
 mod print;
 mod records;

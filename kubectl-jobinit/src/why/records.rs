@@ -11,7 +11,7 @@ use crate::objects::{AuditRecord, Event, Job, Key, Node, Pod, WebhookConfigurati
 #[derive(Default)]
 pub struct Records {
     pub pods: BTreeMap<Key, Pod>,
-    /// The audit log's copies of pods that have gone.
+    /// Pods that the audit log says have gone, as they were last seen.
     pub past_pods: BTreeMap<Key, Pod>,
     pub removals: BTreeMap<Key, AuditRecord>,
     /// `None` for a node that the cluster is known to lack.
@@ -103,6 +103,10 @@ impl Records {
         self.pods.keys().chain(named).cloned().collect()
     }
 
+    pub fn pods_that_jobs_name(&self) -> BTreeSet<Key> {
+        self.creators.keys().cloned().collect()
+    }
+
     pub fn known_jobs(&self) -> BTreeSet<Key> {
         self.jobs.keys().chain(self.job_events.keys()).cloned().collect()
     }
@@ -116,7 +120,7 @@ impl Records {
 
     /// Those that are there, and those that its events still name.
     pub fn pods_of(&self, job: &Key) -> BTreeSet<Key> {
-        let all = self.pods.keys().chain(self.creators.keys());
+        let all = self.pods.keys().chain(self.past_pods.keys()).chain(self.creators.keys());
         all.filter(|pod| self.job_of(pod).as_ref() == Some(job)).cloned().collect()
     }
 
@@ -146,11 +150,7 @@ impl Records {
             pod_is_past: !self.pods.contains_key(pod),
             events: events(self.pod_events.get(pod)),
             webhooks: &self.webhooks,
-            // A pod that is there and not going is a later one of the same name.
-            removal: self
-                .removals
-                .get(pod)
-                .filter(|_| self.pods.get(pod).is_none_or(Pod::is_terminating)),
+            removal: self.removals.get(pod),
             ..self.with_job(pod, self.job_of(pod).as_ref())
         };
         let leads = own.leads();

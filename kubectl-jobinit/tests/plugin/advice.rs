@@ -228,3 +228,51 @@ fn an_empty_probe_message_may_be_a_timeout() {
     let diagnosis = on_a_sound_node(job(), &[event("Unhealthy", "Liveness probe failed: ", -5)]);
     expect(&diagnosis, &["older kubelets", "timeoutSeconds", "pgrep"], &[]);
 }
+
+#[test]
+fn the_termination_handler_is_never_asked_to_wait() {
+    let by_the_handler = |event| from("aws-node-termination-handler", event);
+    let eviction = by_the_handler(event("PodEviction", "Pod evicted due to node drain", -5));
+    let drain = on_node(by_the_handler(event("CordonAndDrain", "", -4)));
+    for sign in [eviction.clone(), drain] {
+        expect(
+            &on_a_sound_node(evicted(), &[sign]),
+            &["evicted by aws-node-termination-handler", "Do not block"],
+            &["budget", "wait for them"],
+        );
+    }
+    let rebalance = on_node(by_the_handler(event("RebalanceRecommendation", "", -9)));
+    expect(&on_a_sound_node(evicted(), &[eviction, rebalance]), &["only recommended"], &["budget"]);
+}
+
+#[test]
+fn a_budget_is_not_offered_for_a_node_that_may_have_been_spot() {
+    let cordon = on_node(from("kubelet", event("NodeNotSchedulable", "", -9)));
+    expect(&of(evicted(), Value::Null, &[cordon]), &["evicted by a drain"], &["budget"]);
+}
+
+#[test]
+fn the_schedulers_obstacle_gets_its_own_remedy() {
+    for (message, remedy) in [
+        ("1 node(s) had volume node affinity conflict, 2 Insufficient cpu", "add a node"),
+        ("3 node(s) had volume node affinity conflict", "volume's zone"),
+        ("3 node(s) were unschedulable", "cordoned"),
+        ("3 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: }", "do not make"),
+        ("3 node(s) didn't have free ports for the requested pod ports", "scheduler's message"),
+    ] {
+        let diagnosis = on_a_sound_node(unscheduled("Unschedulable", message, -99), &[]);
+        expect(&diagnosis, &[remedy], &["its selector", "More nodes do not help"]);
+    }
+}
+
+#[test]
+fn a_network_plugins_failure_does_not_get_the_node_rebooted() {
+    let failure = event("FailedKillPod", "failed to destroy network for sandbox", -5);
+    expect(&on_a_sound_node(deleted(job(), -99, 30), &[failure]), &["CNI"], &["reboot", "state D"]);
+}
+
+#[test]
+fn a_webhook_is_not_blamed_for_what_a_controller_may_be_waiting_for() {
+    let forced = held_by(&["batch.kubernetes.io/job-tracking"], deleted(job(), -99, 0));
+    expect(&of(forced, node("Unknown"), &[]), &["still says Running"], &["Most often"]);
+}

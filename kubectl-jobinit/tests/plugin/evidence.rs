@@ -4,7 +4,7 @@ use kubectl_jobinit::diagnosis::Kind::*;
 use serde_json::{Value, json};
 
 use crate::fixtures::*;
-use crate::incident::{Incident, causes, expect, kinds, on_a_sound_node};
+use crate::incident::{Incident, causes, expect, kinds, of, on_a_sound_node};
 
 fn stopped() -> Value {
     from("kubelet", event("Killing", "Stopping container build", -60))
@@ -159,4 +159,65 @@ fn a_kill_is_put_beside_the_event_of_its_time() {
         &["not tell"],
     );
     expect(&killed(on_node(event("SystemOOM", "", -400))), &["not tell"], &["SystemOOM"]);
+}
+
+#[test]
+fn a_spot_notice_on_the_pod_itself_counts() {
+    let events = [
+        event("SpotInterrupted", "Spot interruption warning was triggered", -70),
+        from("karpenter", event("Evicted", "Evicted pod", -61)),
+    ];
+    let diagnosis = on_a_sound_node(Value::Null, &events);
+    assert_eq!(kinds(&diagnosis), [SpotInterruption, Evicted]);
+    expect(&diagnosis, &[], &["do-not-disrupt"]);
+}
+
+#[test]
+fn a_cordon_that_was_lifted_is_no_drain() {
+    let cordon = on_node(from("kubelet", event("NodeNotSchedulable", "", -300)));
+    let lifted = on_node(from("kubelet", event("NodeSchedulable", "", -200)));
+    assert_eq!(causes(Value::Null, &[cordon.clone(), stopped()]), [Evicted]);
+    assert_eq!(causes(Value::Null, &[cordon, lifted, stopped()]), [Unknown]);
+}
+
+#[test]
+fn an_event_tells_of_a_vanished_node_that_could_not_be_checked() {
+    let by_the_controller =
+        |reason, time| on_node(from("node-controller", event(reason, "", time)));
+    let removal = by_the_controller("RemovingNode", -99);
+    let first_kind = |pod, events: &[Value]| kinds(&of(pod, Value::Null, events))[0];
+    let lost = exited(job(), 137, "ContainerStatusUnknown", "");
+    for pod in [deleted(job(), -99, 30), lost] {
+        assert_eq!(first_kind(pod.clone(), std::slice::from_ref(&removal)), NodeGone);
+        let rejoined = [removal.clone(), by_the_controller("RegisteredNode", -50)];
+        assert_ne!(first_kind(pod.clone(), &rejoined), NodeGone);
+        assert_ne!(first_kind(pod, &[by_the_controller("RemovingNode", -900)]), NodeGone);
+    }
+}
+
+#[test]
+fn a_runner_whose_node_could_not_be_checked_is_pointed_to_release() {
+    let statuses = json!([{"name": "runner", "state": {"running": {}}}]);
+    let runner = with(held_by(&[ARC], job()), json!({"status": {"containerStatuses": statuses}}));
+    expect(
+        &of(deleted(runner, -999, 0), Value::Null, &[]),
+        &["if that has vanished", "jobinit release -n ci"],
+        &["node-gone"],
+    );
+}
+
+#[test]
+fn a_kill_that_keeps_failing_is_named_without_a_deletion() {
+    let failure = event("FailedKillPod", "context deadline exceeded", -5);
+    assert_eq!(causes(job(), &[with(failure.clone(), json!({"count": 9}))]), [Teardown]);
+    assert_eq!(causes(job(), &[failure]), []);
+}
+
+#[test]
+fn an_exit_is_no_riddle_once_the_disruption_is_known() {
+    for code in [137, 143] {
+        let status = json!({"status": {"reason": "DeadlineExceeded"}});
+        let diagnosis = on_a_sound_node(with(exited(job(), code, "Error", ""), status), &[]);
+        expect(&diagnosis, &["activeDeadlineSeconds"], &["not tell", "who sent it"]);
+    }
 }

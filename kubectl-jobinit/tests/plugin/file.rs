@@ -10,7 +10,7 @@ use crate::fixtures::*;
 use crate::server::{answer, file, plugin, refusal};
 
 /// The file was saved at the fixtures' moment.
-fn why(content: &str) -> Command {
+fn why(content: impl AsRef<[u8]>) -> Command {
     let path = file(content);
     File::options().write(true).open(&path).unwrap().set_modified(SystemTime::from(NOW)).unwrap();
     let mut command = plugin(&file("not a kubeconfig"));
@@ -109,10 +109,80 @@ fn input_that_is_of_no_use_is_an_error() {
         ("kind: Secret\ndata: {}", "the input has no pod"),
         ("{\"kind\": \"Pod\"", "EOF"),
         ("token: secret\n: ]: [", "cannot read"),
+        ("Name: job\nStatus: Running", "kubectl get -o yaml"),
         ("kind: Pod\nmetadata: 3", "a pod in it is malformed"),
     ] {
         let line = refusal(&mut why(content));
         assert!(line.contains(expected) && !line.contains("secret"), "{line}");
     }
     assert!(refusal(why(&job().to_string()).arg("other")).contains("nothing on the pod \"other\""));
+}
+
+#[test]
+fn a_file_may_be_as_windows_saves_it() {
+    let pod = with(deleted(job(), 10, 30), json!({"kind": "Pod"}));
+    for content in [format!("{pod:#}"), serde_saphyr::to_string(&pod).unwrap()] {
+        let marked = format!("\u{feff}{}", content.replace('\n', "\r\n"));
+        let utf_16: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [utf_16, marked.into_bytes()] {
+            assert_eq!(answer(&mut why(bytes)), answer(&mut why(&content)));
+        }
+    }
+}
+
+#[test]
+fn audit_records_are_found_in_a_list_or_in_a_log_services_records() {
+    let line = audited("system:kube-scheduler", -9, json!({"kind": "Event"}));
+    let record: Value = from_str(&line).unwrap();
+    for content in [
+        json!({"kind": "EventList", "apiVersion": "audit.k8s.io/v1", "items": [record]}),
+        json!({"events": [{"message": line[..40]}, {"message": line}]}),
+        json!([{"@message": record}]),
+        json!({"category": "kube-audit", "properties": {"log": line}}),
+    ] {
+        assert!(answer(&mut why(content.to_string())).contains("it was preempted"), "{content}");
+    }
+}
+
+#[test]
+fn a_removal_belongs_to_the_pod_that_was_there_at_the_time() {
+    let with_a_removal = |pod: Value, time| {
+        answer(&mut why(format!("{pod}\n{}", audited("system:kube-scheduler", time, json!({})))))
+    };
+    let saved_earlier = with_a_removal(waiting("PodInitializing", -600), -500);
+    assert!(
+        saved_earlier.contains("higher priority, while it was initializing"),
+        "{saved_earlier}"
+    );
+    assert!(!saved_earlier.contains("no container has started"), "{saved_earlier}");
+    for successor in [job(), deleted(job(), 10, 30)] {
+        assert!(!with_a_removal(successor, -700).contains("preempted"));
+    }
+}
+
+#[test]
+fn a_later_audit_log_does_not_age_the_pod() {
+    let fetched_today = file(audited("alice", -20, json!({})));
+    let text = answer(why(deleted(job(), 10, 30).to_string()).arg("-f").arg(fetched_today));
+    assert!(text.contains("SIGKILL due in 10s") && text.contains("deleted by alice"), "{text}");
+}
+
+#[test]
+fn a_persons_drain_gets_a_drains_advice() {
+    let eviction = json!({"verb": "create", "objectRef": {"subresource": "eviction"}, "userAgent": "kubectl/v1.34.0"});
+    let text = answer(&mut why(audited("alice", -9, eviction)));
+    assert!(text.contains("evicted by alice") && text.contains("cordon the next node"), "{text}");
+}
+
+#[test]
+fn a_jobs_events_are_enough() {
+    let content = json!([
+        on_job(from("job-controller", event("SuccessfulDelete", "Deleted pod: job", -60))),
+        on_job(event("DeadlineExceeded", "", -60)),
+        with(running("unrelated"), json!({"kind": "Pod"})),
+    ]);
+    for arguments in [&["job"][..], &[]] {
+        let text = answer(why(content.to_string()).args(arguments));
+        assert!(text.contains("Job ran past its activeDeadlineSeconds"), "{text}");
+    }
 }

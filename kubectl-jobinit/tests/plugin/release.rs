@@ -68,3 +68,18 @@ fn a_node_that_could_not_be_checked_has_not_vanished() {
         assert_eq!(release(stranded(), answer, &["--yes"]), (1, vec![]));
     }
 }
+
+#[test]
+fn a_refused_removal_is_told_in_every_format() {
+    for format in ["name", "wide", "json"] {
+        let server = Server::start([
+            ("PATCH", status(400, "a webhook denies it").into()),
+            ("pods?", list(&[stranded()], "1").into()),
+            ("nodes/worker", absent()),
+        ]);
+        let output = server.plugin().args(["release", "--yes", "-o", format]).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(text.contains("a webhook denies it") && !text.contains("pod/job"), "{text}");
+    }
+}

@@ -104,7 +104,7 @@ pub fn kubeconfig(url: &str) -> Value {
     })
 }
 
-pub fn file(content: &str) -> PathBuf {
+pub fn file(content: impl AsRef<[u8]>) -> PathBuf {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     let name = format!("{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);

@@ -4,7 +4,7 @@ use kubectl_jobinit::diagnosis::Kind::*;
 use serde_json::{Value, json};
 
 use crate::fixtures::*;
-use crate::incident::{causes, expect, on_a_sound_node};
+use crate::incident::{causes, expect, of, on_a_sound_node};
 
 fn is_stuck(pod: Value) -> bool {
     on_a_sound_node(pod, &[]).stuck
@@ -104,4 +104,12 @@ fn a_gitlab_pod_far_past_its_timeout_is() {
     let diagnosis = on_a_sound_node(aged(90_000), &[]);
     assert_eq!(diagnosis.stuck_seconds, Some(86_400));
     expect(&diagnosis, &["past-timeout", r#""gitlabJob":{"id":"77""#], &["--force"]);
+}
+
+#[test]
+fn a_pod_on_a_node_that_is_starting_gets_five_minutes() {
+    for (age, expected) in [(2, false), (400, true)] {
+        assert_eq!(of(waiting("ContainerCreating", -age), node("False"), &[]).stuck, expected);
+    }
+    assert!(of(job(), node("False"), &[]).stuck);
 }

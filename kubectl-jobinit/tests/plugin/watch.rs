@@ -113,7 +113,7 @@ fn a_dropped_connection_goes_on_from_the_last_whole_change() {
     let (lines, requests) = watch(
         &[],
         vec![
-            listing(&[], "1"),
+            listing(&[running("other")], "1"),
             ("watch=true", Reply::BreaksOff(half)),
             ("watch=true", status(403, "the roles are not loaded yet").into()),
             ("watch=true", Reply::Body(502, "Bad Gateway".into())),
@@ -208,4 +208,15 @@ fn why_a_pod_never_started_outlasts_its_last_record() {
     let script = changes(&[("MODIFIED", exited(running("job"), 0, "Completed", ""))]);
     let (lines, _) = watch(&[], vec![listing(&[waiting("ErrImagePull", -9)], "1"), script]);
     assert_eq!(lines, ["job Succeeded | build: exit 0"]);
+}
+
+#[test]
+fn a_misspelt_namespace_is_not_watched_in_silence() {
+    let server = Server::start([
+        listing(&[], "1"),
+        ("namespaces/ci$", status(404, "not found").into()),
+        ("watch=true", status(403, "forbidden").into()),
+    ]);
+    let stderr = server.plugin().arg("watch").output().unwrap().stderr;
+    assert!(stderr.starts_with(b"warning: the cluster has no namespace \"ci\"\n"));
 }

@@ -7,12 +7,14 @@ use crate::objects::{Event, Node};
 
 const KARPENTER_ANNOTATION: &str = "karpenter.sh/do-not-disrupt: \"true\"";
 const AUTOSCALER_ANNOTATION: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict: \"false\"";
+const REBALANCE_TAINT: &str = "aws-node-termination-handler/rebalance-recommendation";
 
 #[derive(Clone, Copy)]
 pub enum Evictor<'a> {
     Karpenter,
     ClusterAutoscaler,
     Descheduler,
+    TerminationHandler,
     Drain,
     Other(&'a str),
 }
@@ -23,6 +25,7 @@ impl<'a> Evictor<'a> {
             Self::Karpenter => "Karpenter",
             Self::ClusterAutoscaler => "cluster-autoscaler",
             Self::Descheduler => "the descheduler",
+            Self::TerminationHandler => "aws-node-termination-handler",
             Self::Drain => "a drain",
             Self::Other(name) => name,
         }
@@ -33,6 +36,7 @@ impl<'a> Evictor<'a> {
             ("karpenter", Self::Karpenter),
             ("cluster-autoscaler", Self::ClusterAutoscaler),
             ("descheduler", Self::Descheduler),
+            ("aws-node-termination-handler", Self::TerminationHandler),
         ];
         let known = programs.into_iter().find(|(program, _)| name.contains(program));
         known.map_or(Self::Other(name), |(_, evictor)| evictor)
@@ -63,12 +67,14 @@ fn drainer<'a>(case: &Case<'a>) -> Option<(Evictor<'a>, &'a Event)> {
     let signs = [
         (&["DisruptionTerminating", "DeprovisioningTerminating"][..], Evictor::Karpenter),
         (&["ScaleDown"], Evictor::ClusterAutoscaler),
-        (&["NodeNotSchedulable", "CordonAndDrain"], Evictor::Drain),
+        (&["CordonAndDrain"], Evictor::TerminationHandler),
+        (&["NodeNotSchedulable", "NodeSchedulable"], Evictor::Drain),
     ];
     let events = node_events::in_its_time(case);
-    signs.into_iter().find_map(|(reasons, evictor)| {
+    let last_sign = signs.into_iter().find_map(|(reasons, evictor)| {
         Some((evictor, *events.iter().rfind(|it| it.is_one_of(reasons))?))
-    })
+    });
+    last_sign.filter(|(_, event)| event.reason != "NodeSchedulable")
 }
 
 /// Who is emptying the node, by its record.
@@ -77,6 +83,10 @@ fn marked(node: &Node) -> Option<(Evictor<'static>, String)> {
         ("karpenter.sh/disrupted", Evictor::Karpenter),
         ("karpenter.sh/disruption", Evictor::Karpenter),
         ("ToBeDeletedByClusterAutoscaler", Evictor::ClusterAutoscaler),
+        ("aws-node-termination-handler/asg-lifecycle-termination", Evictor::TerminationHandler),
+        ("aws-node-termination-handler/scheduled-maintenance", Evictor::TerminationHandler),
+        ("aws-node-termination-handler/spot-itn", Evictor::TerminationHandler),
+        (REBALANCE_TAINT, Evictor::TerminationHandler),
     ];
     if let Some((taint, evictor)) = taints.into_iter().find(|(taint, _)| node.has_taint(taint)) {
         return Some((evictor, format!("the node has the taint {taint}")));
@@ -89,12 +99,11 @@ fn evictor<'a>(case: &Case<'a>) -> Option<(Evictor<'a>, Option<String>)> {
     let on_the_node = drainer(case).map(|(evictor, event)| (evictor, case.cite(event)));
     let on_the_node = on_the_node.or_else(|| marked(case.found_node()?));
     let announced = case.history.iter().rev().find_map(|event| announced_by(event));
-    let audited = case.removal.map(|record| match Evictor::called(&record.user.username) {
-        Evictor::Other(_) if audit::names(record, "karpenter") => Evictor::Karpenter,
-        Evictor::Other(_) if audit::names(record, "cluster-autoscaler") => {
-            Evictor::ClusterAutoscaler
+    let audited = case.removal.map(|record| {
+        match [&record.user.username, &record.user_agent].map(|name| Evictor::called(name)) {
+            [user, Evictor::Other(_)] => user,
+            [_, program] => program,
         }
-        evictor => evictor,
     });
     let (guess, evidence) = on_the_node.unzip();
     Some((announced.or(audited).or(guess)?, evidence))
@@ -149,17 +158,16 @@ pub fn explain(case: &Case, cause: Cause) -> Cause {
         Some(Evictor::Descheduler) => {
             cause.advise("Leave the jobs' namespace out of the descheduler's policy.")
         }
-        Some(Evictor::Drain) if is_spot => cause.advise(
-            "This is a spot node, and a drain is how its end is announced. Do not block that: \
-             retry the job, or run it on other nodes.",
-        ),
-        Some(Evictor::Drain) => cause.advise(
-            "Cordon a node, and let its jobs end, before you drain it. On nodes that are not \
-             spot, a GitLab runner's pod_disruption_budget (from 18.10) makes drains wait for \
-             running jobs, which also holds up upgrades.",
-        ),
-        Some(Evictor::Other(name)) => cause
-            .advise(&format!("Ask why {name} evicts job pods, and whether it can wait for them.")),
+        Some(Evictor::TerminationHandler) => termination_handler(case, cause),
+        Some(Evictor::Drain) => drain(case, cause),
+        // kubectl evicts only to drain a node.
+        Some(Evictor::Other(_)) if case.removal.is_some_and(|it| audit::names(it, "kubectl/")) => {
+            drain(case, cause)
+        }
+        Some(Evictor::Other(name)) => cause.advise(&format!(
+            "Ask why {name} evicts job pods. If it is because their machine is about to go, as a \
+             spot node does, blocking it would only cost them their SIGTERM."
+        )),
         None if is_spot => ask_the_audit_log(case, cause).advise(
             "This is a spot node, so it may have been an interruption, which must not be blocked. \
              Find out who it was first.",
@@ -170,6 +178,45 @@ pub fn explain(case: &Case, cause: Cause) -> Cause {
              cluster-autoscaler."
         )),
     }
+}
+
+fn drain(case: &Case, cause: Cause) -> Cause {
+    cause.advise(match case.found_node().map(Node::is_spot) {
+        Some(true) => {
+            "This is a spot node, and a drain is how its end is announced. Do not block that: \
+             retry the job, or run it on other nodes."
+        }
+        Some(false) => {
+            "Cordon a node, and let its jobs end, before you drain it. On nodes that are not \
+             spot, a GitLab runner's pod_disruption_budget (from 18.10) makes drains wait for \
+             running jobs, which also holds up upgrades."
+        }
+        None => {
+            "If the drain was planned, cordon the next node and let its jobs end first. If it \
+             announced the end of a spot node, do not block it: retry the job."
+        }
+    })
+}
+
+fn termination_handler(case: &Case, cause: Cause) -> Cause {
+    let events = node_events::in_its_time(case);
+    let rebalance = events.iter().rfind(|event| event.reason == "RebalanceRecommendation");
+    let shutdowns = node_events::shutdowns(case);
+    let is_only_at_risk = shutdowns.is_empty()
+        && (rebalance.is_some()
+            || case.found_node().is_some_and(|it| it.has_taint(REBALANCE_TAINT)));
+    let cause = cause.evidence(rebalance.map(|event| case.cite(event))).evidence(shutdowns);
+    cause.advise(match is_only_at_risk {
+        true => {
+            "AWS had only recommended a rebalance. The handler can be set not to drain for those, \
+             but then every pod on its nodes gets just the two minutes of a real interruption."
+        }
+        false => {
+            "It drains a machine that AWS is about to take back, stop or restart, which gives the \
+             job its SIGTERM. Do not block it. Retry such jobs, and keep those that must not be \
+             cut off away from spot nodes."
+        }
+    })
 }
 
 fn karpenter(case: &Case, place: &str, cause: Cause) -> Cause {

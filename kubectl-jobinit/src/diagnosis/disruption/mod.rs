@@ -143,7 +143,7 @@ pub(super) fn causes(case: &Case) -> Vec<Cause> {
         return spot.into_iter().chain(causes).collect();
     }
     let deletion = findings.0.into_iter().next();
-    let was_removed = deletion.is_some() || case.pod.is_none();
+    let was_removed = deletion.is_some() || case.current_pod().is_none();
     if was_removed && let Some(by_its_job) = job::removed_the_pod(case) {
         return spot.into_iter().chain([by_its_job]).collect();
     }

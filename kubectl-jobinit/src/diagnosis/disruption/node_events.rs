@@ -30,9 +30,14 @@ const SHUTDOWNS: [&str; 13] = [
     "RedeployScheduled",
 ];
 
+fn began(case: &Case) -> Option<Timestamp> {
+    let first_event = case.history.iter().filter_map(|event| event.first_seen()).min();
+    case.pod.and_then(Pod::began).or(first_event)
+}
+
 /// When the pod ended or was told to. `None` if it has not, or if nothing dates that.
 fn ended(case: &Case) -> Option<Timestamp> {
-    let Some(pod) = case.pod else {
+    let Some(pod) = case.current_pod() else {
         let stop = case.last_event(|event| event.reason == "Killing").and_then(Event::last_seen);
         return stop.or(case.removal.and_then(|record| record.time()));
     };
@@ -44,8 +49,7 @@ fn ended(case: &Case) -> Option<Timestamp> {
 
 /// The node's events from the pod's time on it, oldest first.
 pub fn in_its_time<'a>(case: &Case<'a>) -> Vec<&'a Event> {
-    let first_event = case.history.iter().filter_map(|event| event.first_seen()).min();
-    let (began, ended) = (case.pod.and_then(Pod::began).or(first_event), ended(case));
+    let (began, ended) = (began(case), ended(case));
     let is_within = |earlier: Option<Timestamp>, later: Option<Timestamp>, seconds| {
         earlier.zip(later).is_none_or(|(earlier, later)| seconds_between(earlier, later) <= seconds)
     };
@@ -58,11 +62,13 @@ pub fn in_its_time<'a>(case: &Case<'a>) -> Vec<&'a Event> {
     events
 }
 
+/// Names are used again, so not one from before the pod, or from before a node of that name joined.
 pub fn removal<'a>(case: &Case<'a>) -> Option<&'a Event> {
     case.node_events
         .iter()
-        .filter(|event| event.is_one_of(&REMOVALS))
+        .filter(|event| event.is_one_of(&REMOVALS) || event.reason == "RegisteredNode")
         .max_by_key(|it| it.last_seen())
+        .filter(|last| last.is_one_of(&REMOVALS) && last.last_seen() >= began(case))
 }
 
 /// What says that the machine went down.
@@ -88,6 +94,8 @@ fn undated(case: &Case) -> Option<String> {
 
 pub fn spot_interruption(case: &Case) -> Option<Cause> {
     let notices = in_its_time(case).into_iter().filter(|event| is_spot_notice(event));
+    // Newer versions of Karpenter tell each pod too.
+    let notices = notices.chain(case.last_event(|event| event.reason == "SpotInterrupted"));
     let mut evidence: Vec<_> = notices.map(|event| case.cite(event)).collect();
     if let Some(node) = case
         .found_node()
@@ -116,7 +124,7 @@ pub fn spot_interruption(case: &Case) -> Option<Cause> {
 /// For a pod that has failed or is going, when nothing else is known to have ended it.
 pub fn shutdown(case: &Case) -> Option<Cause> {
     let evidence = shutdowns(case);
-    if evidence.is_empty() || has_succeeded(case) || case.pod.is_some_and(Pod::is_live) {
+    if evidence.is_empty() || has_succeeded(case) || case.current_pod().is_some_and(Pod::is_live) {
         return None;
     }
     Some(

@@ -55,8 +55,8 @@ pub fn explain(case: &Case, reason: &str, cause: Cause) -> Cause {
         .fix(
             &format!(
                 "Pods of this class are safe from that rival, and preempt nobody. The rival then \
-                 waits for jobs to end, and waiting jobs are placed ahead of lower pods, so ask \
-                 its owners first. Name the class for job pods ({place}):"
+                 waits for jobs to end. Lower pods are placed after waiting jobs, and go first when \
+                 a node runs short, so ask their owners. Name the class for job pods ({place}):"
             ),
             case.kubectl(&format!(
                 "create priorityclass ci-jobs-{least}-no-preempt --value={least} \
