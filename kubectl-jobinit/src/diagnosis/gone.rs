@@ -118,6 +118,8 @@ fn untold(case: &Case, is_all_there_is: bool) -> Cause {
             && !event.is_one_of(&["FailedScheduling", "Unhealthy"])
     };
     let warning = case.last_event(is_notable).or(case.last_job_event(Event::is_warning));
+    let its_nodes: Vec<_> =
+        node_events::in_its_time(case).into_iter().filter(|event| event.is_warning()).collect();
     let summary = match (warning, case.last_event(is_stop)) {
         _ if !is_all_there_is => "no event says who then removed its record".into(),
         (Some(event), _) => format!(
@@ -128,11 +130,15 @@ fn untold(case: &Case, is_all_there_is: bool) -> Cause {
             "it was told to stop{when}, and the events do not tell by whom: a deletion and an \
              eviction look alike"
         ),
-        (None, None) => "the events do not tell what removed it, or how it exited".into(),
+        (None, None) => match its_nodes.last() {
+            Some(event) => {
+                format!("its node had the warning {}; no event says who removed it", event.reason)
+            }
+            None => "the events do not tell what removed it, or how it exited".into(),
+        },
     };
     let own = case.history.iter().filter(|event| is_stop(event) || is_notable(event));
     let its_jobs = case.job_history.iter().filter(|event| event.is_warning());
-    let its_nodes = node_events::in_its_time(case).into_iter().filter(|event| event.is_warning());
     let mut evidence: Vec<_> =
         own.chain(its_jobs).copied().chain(its_nodes).map(|event| case.cite(event)).collect();
     if evidence.is_empty() {

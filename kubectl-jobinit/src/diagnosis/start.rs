@@ -16,6 +16,8 @@ pub const SET_UP_FAILURES: [&str; 6] = [
     "FailedCreatePodContainer",
     "NetworkNotReady",
 ];
+/// In the words of cluster-autoscaler and of Karpenter.
+const AT_A_LIMIT: [&str; 3] = ["max node group size reached", "max cluster", "exceed limits"];
 
 pub fn causes(case: &Case, pod: &Pod) -> Vec<Cause> {
     if !pod.is_live() {
@@ -75,7 +77,13 @@ fn unschedulable(case: &Case, pod: &Pod) -> Option<Cause> {
         .evidence(autoscaler.map(|it| case.cite(it)));
     let room_is_coming = !pod.status.nominated_node_name.is_empty()
         || autoscaler.is_some_and(|event| event.is_one_of(&scaling[..2]));
+    let is_at_its_limit =
+        autoscaler.is_some_and(|event| AT_A_LIMIT.iter().any(|it| event.message.contains(it)));
     Some(match room_is_coming {
+        false if is_at_its_limit => cause.holding(waited, BRIEF_SECONDS).advise(
+            "The autoscaler has reached a limit, which its event names. Run fewer jobs at once, \
+             or raise that limit, and the bill with it.",
+        ),
         true => cause.holding(waited, SLOW_SECONDS).advise(
             "Room is being made for it. If that takes over five minutes, see why the new node \
              does not join, or the pods that it preempted do not go.",

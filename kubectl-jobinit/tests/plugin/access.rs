@@ -18,7 +18,7 @@ fn no_cluster() {
     for arguments in [&["why"][..], &["why", "job"], &["watch"]] {
         let line = refusal(plugin(&file("")).args(arguments));
         assert!(line.starts_with("error: no cluster is configured"), "{line}");
-        let line = refusal(plugin(&file(&kubeconfig(CLOSED).to_string())).args(arguments));
+        let line = refusal(plugin(&file(kubeconfig(CLOSED).to_string())).args(arguments));
         assert!(line.contains(&format!("the cluster at {CLOSED}: Connection refused")), "{line}");
     }
 }
@@ -77,7 +77,7 @@ fn listed_kubeconfigs_are_merged_and_a_context_is_chosen() {
         "contexts": [{"name": "other", "context": {"cluster": "other", "namespace": "elsewhere"}}],
         "clusters": [{"name": "other", "cluster": {"server": server.url}}],
     });
-    let files = [file(&kubeconfig(CLOSED).to_string()), "/absent".into(), file(&other.to_string())];
+    let files = [file(kubeconfig(CLOSED).to_string()), "/absent".into(), file(other.to_string())];
     answer(plugin(join_paths(files).unwrap().as_ref()).args(["--context", "other", "why"]));
     assert_eq!(server.requests()[1], "GET /api/v1/namespaces/elsewhere/pods?limit=500");
 }
@@ -106,7 +106,7 @@ fn a_bad_command_line_exits_2() {
 
 fn configured(cluster: Value, user: Value) -> Command {
     let entries = json!({"clusters": [{"name": "test", "cluster": cluster}], "users": [{"name": "test", "user": user}]});
-    plugin(&file(&with(kubeconfig(CLOSED), entries).to_string()))
+    plugin(&file(with(kubeconfig(CLOSED), entries).to_string()))
 }
 
 fn one_pod() -> Server {

@@ -276,3 +276,37 @@ fn a_webhook_is_not_blamed_for_what_a_controller_may_be_waiting_for() {
     let forced = held_by(&["batch.kubernetes.io/job-tracking"], deleted(job(), -99, 0));
     expect(&of(forced, node("Unknown"), &[]), &["still says Running"], &["Most often"]);
 }
+
+#[test]
+fn a_change_to_a_nodepool_comes_with_what_it_sets_off() {
+    for announcement in [event("Disrupted", "", -5), event("Evicted", "Forceful Termination", -5)] {
+        let diagnosis = on_a_sound_node(evicted(), &[from("karpenter", announcement)]);
+        expect(&diagnosis, &["replace all of that NodePool's nodes"], &[]);
+    }
+}
+
+#[test]
+fn an_autoscaler_at_its_limit_is_not_a_wrong_selector() {
+    let pod = unscheduled("Unschedulable", "3 node(s) didn't match Pod's node selector", -99);
+    for refusal in [
+        from("cluster-autoscaler", event("NotTriggerScaleUp", "1 max node group size reached", -5)),
+        from(
+            "karpenter",
+            event("FailedScheduling", "instance types exceed limits for nodepool", -5),
+        ),
+    ] {
+        expect(&on_a_sound_node(pod.clone(), &[refusal]), &["reached a limit"], &["its selector"]);
+    }
+}
+
+#[test]
+fn the_kubelets_reason_gets_its_own_remedy() {
+    for (message, remedy) in [
+        ("The node was low on resource: pids.", "process IDs"),
+        ("Pod was terminated in response to imminent node shutdown.", "spot node"),
+    ] {
+        let status =
+            json!({"status": {"phase": "Failed", "reason": "Evicted", "message": message}});
+        expect(&of(with(job(), status), Value::Null, &[]), &[remedy], &["requests and limits"]);
+    }
+}

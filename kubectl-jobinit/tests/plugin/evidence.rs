@@ -221,3 +221,9 @@ fn an_exit_is_no_riddle_once_the_disruption_is_known() {
         expect(&diagnosis, &["activeDeadlineSeconds"], &["not tell", "who sent it"]);
     }
 }
+
+#[test]
+fn a_nodes_warning_is_put_forward_when_nothing_else_is_left() {
+    let events = [from("kubelet", event("Started", "", -90)), on_node(event("SystemOOM", "", -9))];
+    expect(&on_a_sound_node(Value::Null, &events), &["had the warning SystemOOM"], &["not tell"]);
+}

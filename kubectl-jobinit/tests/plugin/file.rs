@@ -95,9 +95,9 @@ fn the_first_removal_that_took_effect_is_the_cause() {
         audited("later", -20, json!({})),
         audited("system:serviceaccount:kube-system:karpenter", -30, eviction),
     ];
-    assert!(answer(&mut why(&log.concat())).contains("Cause: it was evicted by Karpenter\n"));
+    assert!(answer(&mut why(log.concat())).contains("Cause: it was evicted by Karpenter\n"));
     assert!(
-        answer(&mut why(&audited("alice", -1, json!({}))))
+        answer(&mut why(audited("alice", -1, json!({}))))
             .contains("Cause: it was deleted by alice\n")
     );
 }
@@ -115,7 +115,7 @@ fn input_that_is_of_no_use_is_an_error() {
         let line = refusal(&mut why(content));
         assert!(line.contains(expected) && !line.contains("secret"), "{line}");
     }
-    assert!(refusal(why(&job().to_string()).arg("other")).contains("nothing on the pod \"other\""));
+    assert!(refusal(why(job().to_string()).arg("other")).contains("nothing on the pod \"other\""));
 }
 
 #[test]

@@ -78,7 +78,7 @@ impl Server {
     }
 
     pub fn plugin(&self) -> Command {
-        plugin(&file(&kubeconfig(&self.url).to_string()))
+        plugin(&file(kubeconfig(&self.url).to_string()))
     }
 }
 

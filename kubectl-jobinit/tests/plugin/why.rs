@@ -107,7 +107,7 @@ fn control_characters_reach_neither_text_nor_json() {
 fn a_fix_goes_to_the_cluster_that_was_asked() {
     let pod = with(deleted(running("job"), -100, 30), json!({"metadata": {"namespace": "other"}}));
     let server = serving(pod, &[]);
-    let path = file(&kubeconfig(&server.url).to_string());
+    let path = file(kubeconfig(&server.url).to_string());
     let text = answer(
         plugin(&file(""))
             .args([

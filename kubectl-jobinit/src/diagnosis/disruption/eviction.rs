@@ -7,6 +7,7 @@ use crate::objects::{Event, Node};
 
 const KARPENTER_ANNOTATION: &str = "karpenter.sh/do-not-disrupt: \"true\"";
 const AUTOSCALER_ANNOTATION: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict: \"false\"";
+const NODEPOOL_DRIFTS: &str = "Such a change makes Karpenter replace all of that NodePool's nodes.";
 const REBALANCE_TAINT: &str = "aws-node-termination-handler/rebalance-recommendation";
 
 #[derive(Clone, Copy)]
@@ -221,11 +222,11 @@ fn termination_handler(case: &Case, cause: Cause) -> Cause {
 
 fn karpenter(case: &Case, place: &str, cause: Cause) -> Cause {
     if ran_out_of_patience(case) {
-        return cause.advise(
-            "The node had reached its NodePool's terminationGracePeriod, which overrides \
-             annotations and budgets. Set that above your longest job plus the pod's grace \
-             period. If the node expired, see expireAfter too.",
-        );
+        return cause.advise(&format!(
+            "The node had reached its NodePool's terminationGracePeriod, which overrides budgets \
+             and {KARPENTER_ANNOTATION}. Set that above your longest job plus the pod's grace \
+             period. If the node expired, see expireAfter too. {NODEPOOL_DRIFTS}"
+        ));
     }
     let was_forced =
         case.last_event(|event| event.message.contains("Forceful Termination")).is_some();
@@ -233,10 +234,11 @@ fn karpenter(case: &Case, place: &str, cause: Cause) -> Cause {
         .pod
         .is_some_and(|pod| pod.metadata.annotations.do_not_disrupt.as_deref() == Some("true"));
     if was_forced || has_annotation {
-        return cause.advise(
+        return cause.advise(&format!(
             "This was not consolidation: the node was interrupted, had expired or was deleted. \
-             Karpenter's log says which. If it expired, raise its NodePool's expireAfter.",
-        );
+             Karpenter's log says which. If it expired, raise its NodePool's expireAfter. \
+             {NODEPOOL_DRIFTS}"
+        ));
     }
     let on_spot = match case.found_node() {
         Some(node) if !node.is_spot() => "",

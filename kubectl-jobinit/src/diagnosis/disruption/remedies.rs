@@ -3,6 +3,7 @@
 use super::{is_refusal, node_events};
 use crate::diagnosis::runners::definition;
 use crate::diagnosis::{Case, Cause, Kind};
+use crate::objects::Node;
 
 /// The reason and the message are those of the disruption.
 pub fn add(case: &Case, reason: &str, message: &str, cause: Cause) -> Cause {
@@ -55,16 +56,7 @@ fn by_the_kubelet(case: &Case, message: &str, cause: Cause) -> Cause {
         .evidence(pressure.map(|event| case.cite(event)))
         .evidence(node_events::shutdowns(case));
     let advice = if has(&["shutdown", "shutting down"]) {
-        match node_events::spot_interruption(case).is_some()
-            || case.found_node().is_some_and(|node| node.is_spot())
-        {
-            true => "A spot node shuts down when the cloud takes it back. Retry such jobs, or run \
-                     them on other nodes."
-                .into(),
-            false => "The node shut down. Let a node's jobs end before that, and retry those that \
-                      are cut off."
-                .into(),
-        }
+        after_a_shutdown(case).into()
     } else if has(&["exceeds the", "exceeded its local"]) {
         format!(
             "It wrote more than its own disk limit. Write less, or raise the ephemeral-storage \
@@ -77,6 +69,10 @@ fn by_the_kubelet(case: &Case, message: &str, cause: Cause) -> Cause {
              Request what jobs use ({}).",
             definition(case.pod, "memory_request")
         )
+    } else if has(&["low on resource: pids", "pidpressure"]) {
+        "The node ran out of process IDs. Find the pod that leaks processes or threads. If they \
+         are zombies, an init such as jobinit reaps them."
+            .into()
     } else if has(&["ephemeral-storage", "inodes", "diskpressure"]) {
         format!(
             "The node ran short of disk. Give it more, or request the ephemeral-storage that jobs \
@@ -88,6 +84,16 @@ fn by_the_kubelet(case: &Case, message: &str, cause: Cause) -> Cause {
             .into()
     };
     cause.advise(&advice)
+}
+
+fn after_a_shutdown(case: &Case) -> &'static str {
+    let is_spot = case.found_node().map(Node::is_spot);
+    if is_spot == Some(false) && node_events::spot_interruption(case).is_none() {
+        return "The node shut down. Let a node's jobs end before that, and retry those that are \
+                cut off.";
+    }
+    "The node shut down, as a spot node does when the cloud takes it back. Retry such jobs, or run \
+     them on nodes that stay up."
 }
 
 fn taint(case: &Case, cause: Cause) -> Cause {
