@@ -6,6 +6,7 @@
 mod examples;
 mod proc_formats;
 mod simulator;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::super::kernel::{Id, Kernel};
-use super::super::programs::Role;
+use super::super::programs::{Reaction, Role};
 use super::Promises;
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -30,7 +30,10 @@ impl Promises<'_> {
     fn stands_still(&self, kernel: &Kernel) -> bool {
         let is_ending = |&id: &Id| {
             let task = &kernel.tasks[id];
-            let has_cause = task.asked_at.is_some() || task.program.role == Role::CleanUp;
+            // A parent's signal leaves no trace in a child that ignores it.
+            let was_asked = task.asked_at.is_some()
+                && (task.requests() > 0 || task.program.reaction != Reaction::Ignores);
+            let has_cause = was_asked || task.program.role == Role::CleanUp;
             has_cause && !kernel.is_left_behind(task) && !self.leftovers.contains(&id)
         };
         let ending = || self.left(kernel).map(|(id, _)| id).filter(is_ending);
