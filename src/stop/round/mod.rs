@@ -181,6 +181,10 @@ impl Round {
 
     /// Each phase's first scan may freeze everyone, unless the very first had no need to.
     pub fn lets_scan_freeze(&mut self, phase: Phase) -> bool {
+        // The end of a parent that is being watched could hang up a group that this has stopped.
+        if self.is_watching() {
+            return false;
+        }
         match self.last_scanned_in.replace(phase) {
             Some(last) => last != phase && self.everyone_was_frozen,
             None => true,
