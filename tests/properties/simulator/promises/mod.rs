@@ -57,6 +57,8 @@ pub struct Promises<'a> {
     job_was_gone: bool,
     /// Those that a shell with a trap had in the background when it got its signal.
     helpers: BTreeSet<Id>,
+    /// Those that took a parent's signal where no watch is promised, and what they have started.
+    unwatched: BTreeSet<Id>,
     standstill: standstill::Standstill,
     pub sent: Vec<(Duration, Target, Signal)>,
 }
@@ -79,6 +81,7 @@ impl<'a> Promises<'a> {
             has_told_a_forker: false,
             job_was_gone: false,
             helpers: BTreeSet::new(),
+            unwatched: BTreeSet::new(),
             standstill: standstill::Standstill::default(),
             sent: Vec::new(),
         }

@@ -69,8 +69,16 @@ impl Promises<'_> {
     }
 
     /// After a process's turn. `before` is its program as that was.
-    pub fn check_turn(&self, id: Id, before: &Program, kernel: &mut Kernel) {
+    pub fn check_turn(&mut self, id: Id, before: &Program, kernel: &mut Kernel) {
         let task = &kernel.tasks[id];
+        let took_parents_signal = task.taken > 0 && task.requests() == 0;
+        if self.unwatched.contains(&id) || (took_parents_signal && !self.can_be_watched(id, kernel))
+        {
+            let mut started = kernel.child_ids(id);
+            started.retain(|&it| kernel.tasks[it].born_at >= task.asked_at);
+            self.unwatched.insert(id);
+            self.unwatched.extend(started);
+        }
         if task.taken > 1 && self.times.stop_signals.len() <= 1 {
             let is_watched = self.can_be_watched(id, kernel);
             promise!(self, kernel, !is_watched, "task {id} gets its parent's signal and jobinit's");

@@ -68,6 +68,7 @@ impl Promises<'_> {
             }
             Role::CleanUp | Role::LateDaemon => {
                 let is_repeat = self.times.stop_signals.len() > 1;
+                let is_hidden = self.has_told_a_forker || self.unwatched.contains(&id);
                 let is_apart = kernel.is_left_behind(task);
                 let born_at =
                     kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
@@ -77,7 +78,7 @@ impl Promises<'_> {
                 promise!(
                     self,
                     kernel,
-                    is_repeat || self.has_told_a_forker || (is_apart && has_lingered),
+                    is_repeat || is_hidden || (is_apart && has_lingered),
                     "task {id} is clean-up"
                 );
             }

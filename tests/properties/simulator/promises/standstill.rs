@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::super::kernel::{Id, Kernel};
+use super::super::kernel::{Id, Kernel, Suspension};
 use super::super::programs::{Reaction, Role};
 use super::Promises;
 
@@ -30,9 +30,10 @@ impl Promises<'_> {
     fn stands_still(&self, kernel: &Kernel) -> bool {
         let is_ending = |&id: &Id| {
             let task = &kernel.tasks[id];
-            // A parent's signal leaves no trace in a child that ignores it.
-            let was_asked = task.asked_at.is_some()
-                && (task.requests() > 0 || task.program.reaction != Reaction::Ignores);
+            // A parent's signal sets no child to work that ignores it, or is suspended.
+            let heeds_parent = task.program.reaction != Reaction::Ignores
+                && task.suspension != Some(Suspension::ByUser);
+            let was_asked = task.requests() > 0 || (task.asked_at.is_some() && heeds_parent);
             let has_cause = was_asked || task.program.role == Role::CleanUp;
             has_cause && !kernel.is_left_behind(task) && !self.leftovers.contains(&id)
         };
