@@ -68,8 +68,9 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
             exit_status(probe::probe(&texts), 1)
         }
         Ok(Request::Explain) => {
+            let explanation = explain::explain();
             sys::signals::set_mask(inherited_mask);
-            match explain::explain() {
+            match explanation {
                 Ok(text) => i32::from(logging::print(text.as_bytes(), false).is_err()),
                 Err(reason) => exit_status(Err(format!("cannot explain: {reason}")), 1),
             }

@@ -6,6 +6,7 @@ use nix::errno::Errno;
 
 use super::inspect::Inspector;
 use super::{Platform, Proc, Scope, State, Table, sockets};
+use crate::sys::process::own_pid;
 use crate::sys::{Pid, heap, now};
 
 /// With more processes than this, the time it takes to read them begins to matter.
@@ -29,7 +30,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// As `init` sees them.
+    /// As `init` sees them. The caller blocks every signal.
     pub(crate) fn run(
         &self,
         proc: &Proc,
@@ -38,6 +39,10 @@ impl Scan {
     ) -> Result<Table, Errno> {
         make_room(0)?;
         let mut init = proc.process(init)?.ok_or(Errno::ESRCH)?;
+        if init.pid != own_pid() {
+            // The platform is told by this mask, which reads empty while the init waits for a signal.
+            init.blocked = proc.process(own_pid())?.ok_or(Errno::ESRCH)?.blocked;
+        }
         let may_freeze = self.may_freeze && Platform::of(&init).tolerates_freezing;
         let mut running = 0;
         let processes = proc.list(&mut |pid| {

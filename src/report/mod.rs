@@ -7,7 +7,7 @@ pub mod termination_log;
 use std::time::Duration;
 
 use crate::logging::say;
-use crate::processes::{CROWD, Process, State, Table};
+use crate::processes::{CROWD, Kind, Process, State, Table};
 use crate::stop::{Deadline, NEVER, Phase, Role, Stop};
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
@@ -245,12 +245,18 @@ fn say_what_is_awaited(stop: &Stop, table: Option<&Table>, awaited: &Names) {
     }
 }
 
-/// More time helps only a process that had its signal in good time. A shell merely waits for others.
+/// More time helps only a process that had its signal in good time, and is not merely waiting.
 fn advice(victims: &[Process], stop: &Stop) -> &'static str {
     let any = |is_wanted: &dyn Fn(&Process, Chance) -> bool| {
-        victims.iter().any(|it| is_wanted(it, Chance::of(it, stop)))
+        victims.iter().take(CROWD).any(|it| is_wanted(it, Chance::of(it, stop)))
     };
-    let one_was_slow = any(&|it, chance| chance == Chance::Full && !it.is_shell);
+    let merely_waits = |it: &Process| {
+        let is_hindered = |chance| matches!(chance, Chance::Late(_) | Chance::Refused);
+        it.is_shell
+            || it.is(Kind::Sleep)
+            || any(&|child, chance| child.parent == it.pid && is_hindered(chance))
+    };
+    let one_was_slow = any(&|it, chance| chance == Chance::Full && !merely_waits(it));
     if !one_was_slow && any(&|_, chance| chance == Chance::Refused) {
         "more time would not help: run it as jobinit's user"
     } else if !one_was_slow && any(&|_, chance| matches!(chance, Chance::Late(_))) {

@@ -30,9 +30,9 @@ pub fn explain() -> Result<String, String> {
     judge_permissions(&proc, &mut table);
 
     describe_settings(&mut text, &init, &rules);
-    for it in forecast(rules, &table) {
+    for it in forecast(rules, &table).iter().filter(|it| it.pid != own_pid()) {
         if let Some(process) = table.get(it.pid) {
-            describe_process(&mut text, process, &it, &table, &rules);
+            describe_process(&mut text, process, it, &table, &rules);
         }
     }
     warn(&mut text, &rules, &table, &environment);
@@ -135,11 +135,7 @@ fn describe_process(
     rules: &Rules,
 ) {
     let indent = "  ".repeat(fate.depth);
-    let remark = match it.pid {
-        pid if pid == rules.command => ", the command",
-        pid if pid == own_pid() => ", this program",
-        _ => "",
-    };
+    let remark = if it.pid == rules.command { ", the command" } else { "" };
     let _ = writeln!(
         text,
         "{indent}{} (pid {}{remark}) is a {}",

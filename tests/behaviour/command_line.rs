@@ -233,3 +233,26 @@ fn the_reference_lists_every_flag_and_variable() {
         }
     }
 }
+
+#[test]
+fn a_variable_that_is_nearly_ours_gets_a_warning() {
+    for (name, meant) in [
+        ("JOBINIT_GRACE_PERIOD", "JOBINIT_GRACE"),
+        ("JOBINIT_GRCAE", "JOBINIT_GRACE"),
+        ("JOB_INIT_GRACE", "JOBINIT_GRACE"),
+        ("jobinit_linger", "JOBINIT_LINGER"),
+        ("JOBINIT_PARENT_FIRST", "JOBINIT_PARENTS_FIRST"),
+        ("JOBINIT_PRESTOP", "JOBINIT_PRE_STOP"),
+        ("JOBINIT_WRAPPERS", "JOBINIT_WRAPPER"),
+    ] {
+        let warning = format!("the variable {name} has no effect; did you mean {meant}?");
+        jobinit("").env(name, "1").run("exit 3").exited(3).saying(&[&warning]);
+    }
+}
+
+/// Kubernetes sets the last two for a Service named jobinit.
+#[test]
+fn other_variables_get_none() {
+    let names = ["JOBINIT", "JOB_ID", "JOBINIT_VERSION", "JOBINIT_SERVICE_HOST", "JOBINIT_PORT"];
+    names.iter().fold(jobinit(""), |spec, name| spec.env(name, "1")).run(":").exited(0).quietly();
+}

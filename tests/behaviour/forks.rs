@@ -14,8 +14,8 @@ fn a_parent_inside_vfork_does_not_hold_its_child() {
 
 #[test]
 fn a_child_does_not_survive_through_the_handler_that_it_has_until_its_exec() {
-    for_each(EVERYWHERE, &["$W start-slowly sleep 1000"; 2], |place, line| {
-        place.start(patient(), line).stop_when_ready(&["launcher"]).killed_nothing();
+    for_each(EVERYWHERE, &["$W start-slowly sleep 1000"; 10], |place, line| {
+        place.start(patient(), line).stop_when_ready(&["child"]).killed_nothing();
     });
 }
 

@@ -22,7 +22,9 @@ fn start_roots_daemon(container: &Container) {
 
 #[track_caller]
 fn assert_gave_up(outcome: &Outcome) {
-    assert!(outcome.exited(143).stderr.contains("CAP_KILL"), "{outcome}");
+    let stderr = &outcome.exited(143).stderr;
+    assert!(stderr.contains("CAP_KILL") && stderr.contains("its signal was refused"), "{outcome}");
+    assert!(!stderr.contains("raise --"), "{outcome}");
 }
 
 #[test]
@@ -31,6 +33,19 @@ fn roots_daemon_does_not_hold_a_finished_jobs_pod() {
     let pod = as_nobody("", "").start_idle_shell();
     start_roots_daemon(&pod);
     assert_gave_up(&pod.stop_at_rest(&[]));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn explain_warns_of_it_whichever_user_asks() {
+    let pod = as_nobody("", "").start_idle_shell();
+    start_roots_daemon(&pod);
+    pod.wait_for_rest();
+    for user in ["", AS_NOBODY] {
+        let (_, text) = pod.exec_and_wait(&format!("exec {user} ./jobinit --explain"));
+        let warnings: Vec<_> = text.lines().filter(|it| it.contains("cannot clean up")).collect();
+        assert!(warnings.len() == 1 && warnings[0].starts_with("warning: sleep (pid "), "{text}");
+    }
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::os::unix::process::CommandExt;
 use std::process::exit;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{ptr, thread};
 
 use nix::unistd::{fork, pause};
@@ -39,23 +40,24 @@ pub fn stay_in_vfork(has_handler: bool) {
     unsafe { libc::clone(child, top, libc::CLONE_VFORK | libc::SIGCHLD, ptr::null_mut()) };
 }
 
-/// Starts children until TERM ends it. Each works for 10 ms before its `exec`, and until then has
-/// the parent's handler, which does nothing for it.
+/// Its child is busy before its `exec` until a TERM comes. The parent's handler takes that TERM, so the
+/// child goes on.
 pub fn start_slowly(words: &[&str]) {
+    let has_had_term = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(SIGTERM, has_had_term.clone()).unwrap();
     let mut signals = Signals::new([SIGTERM]).unwrap();
-    let work = || {
-        let began = Instant::now();
-        while began.elapsed() < Duration::from_millis(10) {}
+    let mut command = command(words);
+    let work = move || {
+        note("child ready");
+        while !has_had_term.load(Ordering::SeqCst) {
+            std::hint::spin_loop();
+        }
         Ok(())
     };
-    let mut command = command(words);
-    // SAFETY: reading the clock is safe after a fork.
+    // SAFETY: the only other thread takes no lock that `note` needs: glibc's `fork` looks after
+    // malloc's.
     unsafe { command.pre_exec(work) };
-    thread::spawn(move || {
-        while command.spawn().is_ok() {}
-        note("launcher failed");
-    });
-    note("launcher ready");
+    thread::spawn(move || command.spawn());
     signals.forever().next();
     exit(1);
 }

@@ -48,8 +48,11 @@ impl Stop {
         }
     }
 
-    fn promises(self) -> Vec<Promise> {
-        let end = self.took.map(|took| Promise::EndsWithin(took + ALLOWED_DELAY));
+    /// A script that would never end does so under dumb-init if its trap dies of SIGPIPE, because
+    /// its logger has had TERM. jobinit spares the logger, and `docs/guarantees.md` has the limit.
+    fn promises(self, script: &Script) -> Vec<Promise> {
+        let end = self.took.filter(|_| !script.outlives_its_trap());
+        let end = end.map(|took| Promise::EndsWithin(took + ALLOWED_DELAY));
         self.clean_ups.into_iter().map(Promise::CleanUp).chain(end).collect()
     }
 
@@ -142,7 +145,7 @@ fn what_dumb_init_achieves_jobinit_does_too() {
     side_by_side(seeds().map(Script::new), |script| {
         let theirs = under_dumb_init(&script);
         with_clean_up.fetch_add(usize::from(!theirs.clean_ups.is_empty()), Relaxed);
-        let promises = theirs.promises();
+        let promises = theirs.promises(&script);
         let ours = under_jobinit(&script, &promises);
         for promise in promises.into_iter().filter(|promise| !ours.keeps(promise)) {
             judge(&script, promise);

@@ -67,6 +67,11 @@ pub struct Script {
 }
 
 impl Script {
+    /// Whether its TERM trap has no `exit`, and its foreground is a loop that then goes on for ever.
+    pub fn outlives_its_trap(&self) -> bool {
+        self.text.contains("TERM trap finished' TERM") && self.text.contains("\nwhile :; do")
+    }
+
     pub fn new(seed: u64) -> Self {
         let mut dice = Dice(seed);
         let shell = dice.pick(&SHELLS);
