@@ -50,11 +50,12 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
 
     match request {
         Ok(Request::Run(settings, command)) if settings.bypass => {
-            launch::in_place(&settings, &command, inherited_mask)
+            launch::in_place(&settings, &command, None, inherited_mask)
         }
         Ok(Request::Run(settings, command)) => {
             if settings.plain.is_none() {
-                settings::near_misses(&mut sys::process::environment(), &mut |miss| say!("{miss}"));
+                let entries = &mut sys::process::environment().map(CStr::to_bytes);
+                settings::near_misses(entries, &mut |miss| say!("{miss}"));
             }
             supervise::run(&settings, &command, inherited_mask, scope)
         }

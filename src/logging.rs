@@ -25,13 +25,21 @@ macro_rules! say {
 /// Logs an event for `--verbose`.
 macro_rules! event {
     ($($text:tt)*) => {
-        if log::max_level() >= log::Level::Info && $crate::sys::heap::has_room(16 * 1024) {
-            log::info!($($text)*);
+        if log::max_level() >= log::Level::Info {
+            $crate::logging::log_event(format_args!($($text)*));
         }
     };
 }
 
 pub(crate) use {event, say};
+
+// Not inlined, so that the record is built in one place.
+#[inline(never)]
+pub fn log_event(text: fmt::Arguments) {
+    if sys::heap::has_room(16 * 1024) {
+        log::info!("{text}");
+    }
+}
 
 /// Turns events on. It does not read `RUST_LOG`, which belongs to the job.
 // Not inlined, so that the logger's builder costs no stack page in a quiet run.

@@ -4,7 +4,6 @@ use std::ffi::{CStr, CString, OsStr};
 use std::fmt::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::str::FromStr;
 use std::time::Duration;
 
 /// A string of at most `N` bytes. What does not fit is cut.
@@ -26,7 +25,7 @@ impl<const N: usize> Text<N> {
     }
 
     pub fn add(&mut self, arguments: fmt::Arguments) {
-        let _ = self.write_fmt(arguments);
+        let _ = Cursor { bytes: &mut self.bytes, length: &mut self.length }.write_fmt(arguments);
     }
 
     /// Adds a newline, for which the last character gives way if need be.
@@ -34,7 +33,7 @@ impl<const N: usize> Text<N> {
         if self.length == N {
             self.length = self.as_str().char_indices().next_back().map_or(0, |(at, _)| at);
         }
-        let _ = self.write_char('\n');
+        self.add(format_args!("\n"));
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -51,12 +50,18 @@ impl<const N: usize> Text<N> {
     }
 }
 
-impl<const N: usize> Write for Text<N> {
+/// The end of a `Text`. It is not generic, so that the binary holds one copy of its code.
+struct Cursor<'a> {
+    bytes: &'a mut [u8],
+    length: &'a mut usize,
+}
+
+impl Write for Cursor<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         text.chars().try_for_each(|character| {
-            let end = self.length + character.len_utf8();
-            character.encode_utf8(self.bytes.get_mut(self.length..end).ok_or(fmt::Error)?);
-            self.length = end;
+            let end = *self.length + character.len_utf8();
+            character.encode_utf8(self.bytes.get_mut(*self.length..end).ok_or(fmt::Error)?);
+            *self.length = end;
             Ok(())
         })
     }
@@ -99,7 +104,11 @@ impl fmt::Display for Span {
 }
 
 /// Reads a number that is nothing but decimal digits.
-pub fn number<T: FromStr>(digits: &[u8]) -> Option<T> {
+pub fn number<T: TryFrom<u64>>(digits: &[u8]) -> Option<T> {
+    T::try_from(widest_number(digits)?).ok()
+}
+
+fn widest_number(digits: &[u8]) -> Option<u64> {
     digits.first().filter(|first| first.is_ascii_digit())?;
     str::from_utf8(digits).ok()?.parse().ok()
 }

@@ -16,7 +16,7 @@ use crate::logging::{say, write_line};
 use crate::report::termination_log::TerminationLog;
 use crate::settings::{Placement, Settings};
 use crate::sys::{self, Pid, Signal, SignalSet, files::STDIN, process::exec, signals, strerror};
-use crate::text::{Escaped, number};
+use crate::text::{Escaped, Text, number};
 use formats::Format;
 
 const SHELL: &CStr = c"/bin/sh";
@@ -44,19 +44,30 @@ pub(crate) fn start(
             let _ = unistd::setpgid(own, own);
             let _ = unistd::tcsetpgrp(STDIN, unistd::getpgrp());
         }
-        if passes_sockets_on && let Ok(pid) = CString::new(unistd::getpid().to_string()) {
-            sys::process::set_variable(c"LISTEN_PID", &pid);
+        let mask = match settings.plain.and_then(|plain| plain.adds_to_mask) {
+            Some(added) => SignalSet(inherited_mask.0 | added.0),
+            None => {
+                stop_ignoring_signals();
+                SignalSet::EMPTY
+            }
+        };
+        if !passes_sockets_on {
+            return in_place(settings, command, None, mask);
         }
-        if let Some(added) = settings.plain.and_then(|plain| plain.adds_to_mask) {
-            return in_place(settings, command, SignalSet(inherited_mask.0 | added.0));
-        }
-        stop_ignoring_signals();
-        in_place(settings, command, SignalSet::EMPTY)
+        let listen_pid = Text::<32>::of(format_args!("LISTEN_PID={}\0", unistd::getpid()));
+        let mut variables = environment_without(&["LISTEN_PID="]);
+        variables.push(listen_pid.as_c_str());
+        in_place(settings, command, Some(&variables), mask)
     })
 }
 
 /// Replaces this process with the command. Returns the exit status if it cannot.
-pub(crate) fn in_place(settings: &Settings, command: &[&CStr], mask: SignalSet) -> i32 {
+pub(crate) fn in_place(
+    settings: &Settings,
+    command: &[&CStr],
+    variables: Option<&[&CStr]>,
+    mask: SignalSet,
+) -> i32 {
     let word = command.first().copied().unwrap_or_default();
     let found = locate(word);
     let mut error = Errno::ENOENT;
@@ -66,10 +77,10 @@ pub(crate) fn in_place(settings: &Settings, command: &[&CStr], mask: SignalSet) 
         if let Some(reason) = diagnosis::foresee(&format) {
             report_failure(settings, word, reason);
         }
-        error = exec(path, command, mask);
+        error = exec(path, command, variables, mask);
         if error == Errno::ENOEXEC && format == Format::Text {
             let arguments = [&[SHELL, path], command.get(1..).unwrap_or_default()].concat();
-            error = exec(SHELL, &arguments, mask);
+            error = exec(SHELL, &arguments, variables, mask);
         }
     }
     if let Some(prefix) = settings.name().failed_start_prefix {
@@ -99,9 +110,7 @@ pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
         let _ = unistd::close(libc::STDIN_FILENO);
         let _stdin = open(c"/dev/null", OFlag::O_RDONLY, Mode::empty());
         // The sockets went to the command, and jobinit has closed its own.
-        [c"LISTEN_PID", c"LISTEN_FDS", c"LISTEN_FDNAMES"]
-            .into_iter()
-            .for_each(sys::process::remove_variable);
+        let variables = environment_without(&["LISTEN_PID=", "LISTEN_FDS=", "LISTEN_FDNAMES="]);
         if let Err(error) = unistd::chdir(folder) {
             say!(
                 "the pre-stop hook runs in /, not in {}: {}",
@@ -110,10 +119,16 @@ pub(crate) fn start_hook(script: &CStr, folder: &CStr) -> Result<Pid, Errno> {
             );
         }
         stop_ignoring_signals();
-        let error = exec(SHELL, &[c"sh", c"-c", script], SignalSet::EMPTY);
+        let error = exec(SHELL, &[c"sh", c"-c", script], Some(&variables), SignalSet::EMPTY);
         say!("cannot run /bin/sh for the pre-stop hook: {}", strerror(error));
         127
     })
+}
+
+fn environment_without<'a>(beginnings: &[&str]) -> Vec<&'a CStr> {
+    let is_kept =
+        |entry: &&CStr| !beginnings.iter().any(|it| entry.to_bytes().starts_with(it.as_bytes()));
+    sys::process::environment().filter(is_kept).collect()
 }
 
 /// An exec keeps a signal ignored. To learn from `/proc` which ones are takes as long as this.

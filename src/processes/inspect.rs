@@ -11,14 +11,16 @@ pub const FIRST_OWN_DESCRIPTOR: i32 = 3;
 
 pub struct Inspector<'a> {
     proc: &'a Proc,
-    init: Process,
+    init: &'a Process,
     /// To open one of these could take input from the job.
     runtimes_pipes: Set<Stream>,
 }
 
 impl<'a> Inspector<'a> {
-    pub fn new(proc: &'a Proc, init: Process) -> Self {
-        Self { proc, init, runtimes_pipes: Set::from_iter([init.stdin]) }
+    pub fn new(proc: &'a Proc, init: &'a Process) -> Self {
+        let mut runtimes_pipes = Set::default();
+        runtimes_pipes.insert(init.stdin);
+        Self { proc, init, runtimes_pipes }
     }
 
     pub fn inspect(&mut self, it: &mut Process) {
@@ -72,7 +74,7 @@ impl<'a> Inspector<'a> {
         if !it.is_shell || it.pid != it.group.0 {
             return false;
         }
-        if !Platform::of(&self.init).shows_signals {
+        if !Platform::of(self.init).shows_signals {
             return [255, 10].into_iter().any(|spare| self.proc.is_copy_of_stderr(it.pid, spare));
         }
         let shields = |signal| it.ignored.contains(signal) || it.caught.contains(signal);

@@ -209,7 +209,7 @@ impl Table {
         order
     }
 
-    fn place_of(&self, pid: Pid) -> Option<usize> {
+    pub fn place_of(&self, pid: Pid) -> Option<usize> {
         self.processes.binary_search_by_key(&pid, |it| it.pid).ok()
     }
 }

@@ -64,7 +64,7 @@ impl Proc {
 
     pub fn oldest(&self, is_wanted: &dyn Fn(&Process) -> bool) -> Option<Process> {
         let processes = self.list(&mut |pid| self.process(pid)).ok()?;
-        processes.into_iter().filter(is_wanted).min_by_key(|it| it.started)
+        processes.iter().filter(|it| is_wanted(it)).min_by_key(|it| it.started).copied()
     }
 
     pub fn open_file(&self, pid: Pid, file: &str) -> Result<OwnedFd, Errno> {

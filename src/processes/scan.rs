@@ -34,20 +34,22 @@ impl Scan {
     pub(crate) fn run(
         &self,
         proc: &Proc,
-        init: Pid,
+        init_pid: Pid,
         freeze: &mut dyn FnMut(),
     ) -> Result<Table, Errno> {
         make_room(0)?;
-        let mut init = proc.process(init)?.ok_or(Errno::ESRCH)?;
+        let mut table = Table::default();
+        let init = &mut table.init;
+        *init = proc.process(init_pid)?.ok_or(Errno::ESRCH)?;
         if init.pid != own_pid() {
             // The platform is told by this mask, which reads empty while the init waits for a signal.
             init.blocked = proc.process(own_pid())?.ok_or(Errno::ESRCH)?.blocked;
         }
-        let may_freeze = self.may_freeze && Platform::of(&init).tolerates_freezing;
+        let may_freeze = self.may_freeze && Platform::of(init).tolerates_freezing;
         let mut running = 0;
-        let processes = proc.list(&mut |pid| {
-            let process = if pid == init.pid { Some(init) } else { proc.process(pid)? };
-            if process.is_some_and(|it| it.state == State::Running) {
+        table.processes = proc.list(&mut |pid| {
+            let process = if pid == init.pid { Some(*init) } else { proc.process(pid)? };
+            if process.as_ref().is_some_and(|it| it.state == State::Running) {
                 running += 1;
                 if running == BUSY && may_freeze {
                     freeze();
@@ -55,10 +57,9 @@ impl Scan {
             }
             Ok(process)
         })?;
-        make_room(processes.len())?;
+        make_room(table.processes.len())?;
         [init.stdin, init.stdout, init.stderr] = [0, 1, 2].map(|at| proc.stream(init.pid, at));
         init.owners = proc.owners(init.pid);
-        let mut table = Table { init, processes };
         self.scope.narrow(proc, &mut table);
         self.inspect(proc, &mut table);
         find_listeners(proc, &mut table);
@@ -66,8 +67,8 @@ impl Scan {
     }
 
     fn inspect(&self, proc: &Proc, table: &mut Table) {
-        let mut inspector = Inspector::new(proc, table.init);
-        let (mut previous, mut alike) = (table.init, 0);
+        let mut inspector = Inspector::new(proc, &table.init);
+        let (mut previous, mut alike) = (&table.init, 0);
         for (count, it) in table.processes.iter_mut().enumerate() {
             let is_namesake = it.parent == previous.parent && it.comm == previous.comm;
             if !is_namesake {
@@ -82,10 +83,10 @@ impl Scan {
                     inspector.read_status(it);
                 }
                 if is_namesake {
-                    it.take_after(&previous);
+                    it.take_after(previous);
                 }
             }
-            previous = *it;
+            previous = it;
         }
     }
 }
@@ -97,9 +98,10 @@ fn make_room(processes: usize) -> Result<(), Errno> {
 /// The kernel's lists of sockets are slow to read, so this asks only where the answer counts.
 fn find_listeners(proc: &Proc, table: &mut Table) {
     for place in 0..table.processes.len() {
-        let parent = table.place_of_parent(place).and_then(|at| table.processes.get(at)).copied();
-        if let (Some(it), Some(parent)) = (table.processes.get_mut(place), parent)
-            && it.is_run_as_step_of(&parent)
+        let parent = table.place_of_parent(place).and_then(|at| table.processes.get(at));
+        let pair = table.processes.get(place).zip(parent);
+        if pair.is_some_and(|(it, parent)| it.is_run_as_step_of(parent))
+            && let Some(it) = table.processes.get_mut(place)
         {
             it.listens = sockets::listens(proc, it.pid);
         }

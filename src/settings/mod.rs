@@ -210,9 +210,11 @@ pub fn read<'a>(
         });
     // The off switch must work when it is a bad variable that calls for it.
     let variables_read = if settings.bypass { Ok(()) } else { variables_read };
-    command
-        .and_then(|command| variables_read.and_then(|()| request(settings, command)))
-        .map_err(|reason| Refusal { reason, log })
+    let request = match (command, variables_read) {
+        (Ok(command), Ok(())) => request(settings, command),
+        (Err(reason), _) | (_, Err(reason)) => Err(reason),
+    };
+    request.map_err(|reason| Refusal { reason, log })
 }
 
 /// The last `length` of `words`.

@@ -24,7 +24,7 @@ pub fn near_misses<'a>(
     for entry in entries.filter(|entry| matches!(entry.first(), Some(b'J' | b'j'))) {
         let name = entry.split(|&byte| byte == b'=').next().unwrap_or_default();
         if !ours().any(|it| it.as_bytes() == name)
-            && let Some(meant) = ours().find(|it| is_near(&letters(name), &letters(it.as_bytes())))
+            && let Some(meant) = ours().find(|it| is_near(name, it.as_bytes()))
         {
             report(NearMiss { name, meant });
         }
@@ -32,10 +32,13 @@ pub fn near_misses<'a>(
 }
 
 fn letters(name: &[u8]) -> Vec<u8> {
-    name.iter().filter(|it| it.is_ascii_alphanumeric()).map(u8::to_ascii_uppercase).collect()
+    let mut letters = name.to_ascii_uppercase();
+    letters.retain(u8::is_ascii_alphanumeric);
+    letters
 }
 
 fn is_near(one: &[u8], other: &[u8]) -> bool {
+    let (one, other) = (&letters(one), &letters(other));
     let (shorter, longer) = (one.len().min(other.len()), one.len().max(other.len()));
     let same_start = one.iter().zip(other).take_while(|(a, b)| a == b).count();
     let same_end = one.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count();

@@ -172,8 +172,8 @@ impl Decision {
 }
 
 impl Decisions {
-    pub fn of(&self, it: Node) -> Decision {
-        self.column.of(it)
+    pub fn of(&self, it: Node) -> &Decision {
+        self.column.get(it)
     }
 
     pub fn cuts(&self, pipe: Stream) -> bool {

@@ -42,7 +42,7 @@ pub fn forecast(rules: Rules, table: &Table) -> Vec<Forecast> {
     let mut to_visit: Vec<Node> = tree.nodes().rev().filter(|it| it.parent().is_none()).collect();
     while let Some(it) = to_visit.pop() {
         let waits_for_command = !first.of(it).is_reached;
-        let Decision { role, verdict, signal, .. } =
+        let &Decision { role, verdict, signal, .. } =
             if waits_for_command { then.of(it) } else { first.of(it) };
         let depth = it.ancestors().count();
         forecasts.push(Forecast { pid: it.pid, depth, role, verdict, signal, waits_for_command });

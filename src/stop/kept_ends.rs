@@ -63,10 +63,12 @@ impl KeptEnds {
     /// Adds the ends that the coming signals call for, and brings the others up to date.
     pub fn update(&mut self, view: &View) {
         let mut runtimes = Set::default();
-        let execs = view.nodes().filter(|it| it.is_exec()).map(|it| [it.stdout, it.stderr]);
-        for output in execs.flatten().chain([view.tree.init.stdout, view.tree.init.stderr]) {
-            runtimes.insert(output);
+        for it in view.nodes().filter(|it| it.is_exec()) {
+            runtimes.insert(it.stdout);
+            runtimes.insert(it.stderr);
         }
+        runtimes.insert(view.tree.init.stdout);
+        runtimes.insert(view.tree.init.stderr);
         for it in view.nodes() {
             if is_next(view, it) {
                 self.keep_input(view, it);

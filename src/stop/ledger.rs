@@ -168,8 +168,8 @@ impl Entry {
 }
 
 impl Ledger {
-    pub fn entry(&self, it: Node) -> Entry {
-        self.entries.of(it)
+    pub fn entry(&self, it: Node) -> &Entry {
+        self.entries.get(it)
     }
 
     /// As of the last scan, in the order of their PIDs.
@@ -209,7 +209,7 @@ impl Ledger {
                     entry.note_signal(Signalled { is_from_parent: true, ..signalled });
                 }
             }
-            let parent = it.parent().map(|parent| self.entries.of(parent));
+            let parent = it.parent().map(|parent| self.entries.get(parent));
             entry.lineage = match before {
                 Some(before) => origins.of_known(it, before, parent),
                 None if self.has_scanned && !entry.has_had_signal() => {
@@ -225,7 +225,7 @@ impl Ledger {
 
     pub fn record_decisions(&mut self, tree: &Tree, decisions: &Decisions) {
         for it in tree.nodes() {
-            self.entries.set(it, Entry { last: decisions.of(it), ..self.entry(it) });
+            self.entries.set(it, Entry { last: *decisions.of(it), ..*self.entry(it) });
         }
     }
 

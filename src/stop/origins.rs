@@ -94,13 +94,13 @@ impl<'a> Origins<'a> {
     }
 
     /// For a process of the first scan, or one that was signalled before any scan showed it.
-    pub fn of_first_seen(&self, it: Node, parent: Option<Entry>, stop_begins: bool) -> Lineage {
+    pub fn of_first_seen(&self, it: Node, parent: Option<&Entry>, stop_begins: bool) -> Lineage {
         let ignores_term = it.disposition(Signal::TERM) == Disposition::Ignored;
         let is_leftover = stop_begins && it.is_orphan() && ignores_term;
         self.trace(it, Lineage { is_leftover, ..Lineage::default() }, parent)
     }
 
-    pub fn of_newcomer(&mut self, it: Node, parent: Option<Entry>) -> Lineage {
+    pub fn of_newcomer(&mut self, it: Node, parent: Option<&Entry>) -> Lineage {
         let is_clean_up = self.is_clean_up(it, parent);
         if is_clean_up {
             self.sessions.of_clean_up.insert(it.session);
@@ -109,7 +109,7 @@ impl<'a> Origins<'a> {
         self.trace(it, Lineage { is_clean_up, is_latecomer, ..Lineage::default() }, parent)
     }
 
-    pub fn of_known(&mut self, it: Node, before: &Entry, parent: Option<Entry>) -> Lineage {
+    pub fn of_known(&mut self, it: Node, before: &Entry, parent: Option<&Entry>) -> Lineage {
         let old = before.lineage;
         let mut lineage = self.trace(it, old, parent);
         if old.is_clean_up {
@@ -122,7 +122,7 @@ impl<'a> Origins<'a> {
     }
 
     /// Adds what follows from its place in this scan.
-    fn trace(&self, it: Node, own: Lineage, parent: Option<Entry>) -> Lineage {
+    fn trace(&self, it: Node, own: Lineage, parent: Option<&Entry>) -> Lineage {
         let above = parent.map(|parent| parent.lineage).unwrap_or_default();
         let is_apart = it.is_orphan() && !self.sessions.of_job.contains(it.session);
         let is_left_behind = match parent {
@@ -143,7 +143,7 @@ impl<'a> Origins<'a> {
 
     /// A process is frozen until all its children are known, and only then gets its signal. So a new
     /// child of it came after the signal.
-    fn is_clean_up(&self, it: Node, parent: Option<Entry>) -> bool {
+    fn is_clean_up(&self, it: Node, parent: Option<&Entry>) -> bool {
         if let Some(parent) = parent {
             return parent.lineage.is_clean_up
                 || (parent.has_had_signal() && !parent.may_fork_unseen());

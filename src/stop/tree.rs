@@ -11,14 +11,18 @@ pub struct Tree<'a> {
     pub platform: Platform,
     /// `None` once the command has ended and another process has its PID.
     pub command: Option<Pid>,
-    processes: &'a [Process],
-    /// By the place of each process in the table, as in a `Column`.
-    links: Vec<Links>,
-    parents_first: Vec<usize>,
+    table: &'a Table,
+    /// Parents before their children.
+    rows: Vec<Row<'a>>,
+    /// The row of each place in the table.
+    row_at: Vec<usize>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Links {
+/// A process, and the rows of its kin.
+struct Row<'a> {
+    process: &'a Process,
+    /// In the table, and in a `Column`.
+    place: usize,
     parent: Option<usize>,
     youngest_child: Option<usize>,
     older_sibling: Option<usize>,
@@ -28,8 +32,7 @@ struct Links {
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     tree: &'a Tree<'a>,
-    place: usize,
-    process: &'a Process,
+    row: &'a Row<'a>,
 }
 
 /// What a process does with a signal.
@@ -43,43 +46,49 @@ pub enum Disposition {
 
 /// A value for each process of a tree.
 #[derive(Default)]
-pub struct Column<T>(Vec<T>);
+pub struct Column<T> {
+    values: Vec<T>,
+    /// Stands in for a node of another tree, so that there is no panic.
+    default: T,
+}
 
 impl<'a> Tree<'a> {
     pub fn new(table: &'a Table, command: Option<Pid>) -> Self {
-        let parents_first = table.parents_first();
-        let mut links = vec![Links::default(); table.processes.len()];
-        for &place in &parents_first {
-            let parent = table.place_of_parent(place);
-            let parents_links = parent.and_then(|parent| links.get_mut(parent));
-            let older_sibling = parents_links.and_then(|it| it.youngest_child.replace(place));
-            if let Some(own) = links.get_mut(place) {
-                *own = Links { parent, older_sibling, youngest_child: None };
+        let count = table.processes.len();
+        let (mut rows, mut row_at) = (Vec::<Row>::with_capacity(count), vec![usize::MAX; count]);
+        for place in table.parents_first() {
+            let own = rows.len();
+            let parent = table.place_of_parent(place).and_then(|at| row_at.get(at)).copied();
+            let parents_row = parent.and_then(|parent| rows.get_mut(parent));
+            let older_sibling = parents_row.and_then(|row| row.youngest_child.replace(own));
+            if let (Some(process), Some(cell)) = (table.processes.get(place), row_at.get_mut(place))
+            {
+                *cell = own;
+                rows.push(Row { process, place, parent, youngest_child: None, older_sibling });
             }
         }
-        let Table { init, processes } = table;
-        Self { init, platform: Platform::of(init), command, processes, links, parents_first }
+        let init = &table.init;
+        Self { init, platform: Platform::of(init), command, table, rows, row_at }
     }
 
     /// Parents before their children.
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> {
-        self.parents_first.iter().filter_map(|&place| self.node(Some(place)))
+        self.rows.iter().map(|row| Node { tree: self, row })
     }
 
     pub fn get(&self, pid: Pid) -> Option<Node<'_>> {
-        self.node(self.processes.binary_search_by_key(&pid, |it| it.pid).ok())
+        self.node(self.row_at.get(self.table.place_of(pid)?).copied())
     }
 
-    fn node(&self, place: Option<usize>) -> Option<Node<'_>> {
-        let place = place?;
-        Some(Node { tree: self, place, process: self.processes.get(place)? })
+    fn node(&self, row: Option<usize>) -> Option<Node<'_>> {
+        Some(Node { tree: self, row: self.rows.get(row?)? })
     }
 }
 
 impl<'a> Node<'a> {
     /// `None` for jobinit's own children, orphans and exec'd processes.
     pub fn parent(self) -> Option<Self> {
-        self.tree.node(self.links().parent)
+        self.tree.node(self.row.parent)
     }
 
     /// The nearest first.
@@ -89,12 +98,12 @@ impl<'a> Node<'a> {
 
     /// The youngest first.
     pub fn children(self) -> impl Iterator<Item = Self> {
-        let youngest = self.tree.node(self.links().youngest_child);
-        successors(youngest, |child| child.tree.node(child.links().older_sibling))
+        let youngest = self.tree.node(self.row.youngest_child);
+        successors(youngest, |child| child.tree.node(child.row.older_sibling))
     }
 
     pub fn has_children(self) -> bool {
-        self.links().youngest_child.is_some()
+        self.row.youngest_child.is_some()
     }
 
     pub fn is_command(self) -> bool {
@@ -156,41 +165,41 @@ impl<'a> Node<'a> {
         self.is_shell
             && matches!(self.disposition(signal), Disposition::Caught | Disposition::Unknown)
     }
-
-    fn links(self) -> Links {
-        self.tree.links.get(self.place).copied().unwrap_or_default()
-    }
 }
 
 impl Deref for Node<'_> {
     type Target = Process;
 
     fn deref(&self) -> &Process {
-        self.process
+        self.row.process
     }
 }
 
 impl<T: Copy + Default> Column<T> {
     pub fn new(tree: &Tree) -> Self {
-        Self(vec![T::default(); tree.processes.len()])
+        Self { values: vec![T::default(); tree.rows.len()], default: T::default() }
     }
 
     pub fn of(&self, node: Node) -> T {
-        self.0.get(node.place).copied().unwrap_or_default()
+        *self.get(node)
+    }
+
+    pub fn get(&self, node: Node) -> &T {
+        self.values.get(node.row.place).unwrap_or(&self.default)
     }
 
     pub fn set(&mut self, node: Node, value: T) {
-        if let Some(cell) = self.0.get_mut(node.place) {
+        if let Some(cell) = self.values.get_mut(node.row.place) {
             *cell = value;
         }
     }
 
     /// In the order of the processes' PIDs.
     pub fn values(&self) -> &[T] {
-        &self.0
+        &self.values
     }
 
     pub fn values_mut(&mut self) -> &mut [T] {
-        &mut self.0
+        &mut self.values
     }
 }

@@ -53,11 +53,11 @@ impl<'a> View<'a> {
         self.nodes().any(is_wanted)
     }
 
-    pub fn entry(&self, it: Node) -> Entry {
+    pub fn entry(&self, it: Node) -> &Entry {
         self.ledger.entry(it)
     }
 
-    pub fn decision(&self, it: Node) -> Decision {
+    pub fn decision(&self, it: Node) -> &Decision {
         self.decisions.of(it)
     }
 

@@ -12,7 +12,7 @@ use nix::unistd::{AccessFlags, access, close};
 use super::{Children, Kernel, OnEvent, open_ends::OpenEnd};
 use crate::launch;
 use crate::logging::{event, say};
-use crate::processes::{CROWD, Proc, Scan, State, Stream, Table};
+use crate::processes::{CROWD, Proc, Process, Scan, State, Stream, Table};
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Stop};
@@ -216,20 +216,19 @@ impl Kernel for Linux<'_> {
 
     fn report(&mut self, stop: &Stop) {
         let (now, gave_up) = (self.now, stop.timeline().phase() == Phase::GaveUp);
+        let table = self.last_scan.as_ref().ok().map(|(_, table)| table);
         self.report.stop_begins(None, now);
         if now >= self.report.next_update || gave_up {
             // A signal to many succeeds if it reaches any, so a refusal can go unseen until this asks.
-            let processes = self.last_scan.iter().flat_map(|(_, table)| &table.processes);
-            for it in processes.take(CROWD).filter(|it| {
-                gave_up
-                    || it.is_forbidden
-                    || stop.standing(it.pid).is_some_and(|it| it.signalled_at.is_some())
-            }) {
+            let processes = table.map_or(&[][..], |table| &table.processes);
+            let was_signalled =
+                |pid| stop.standing(pid).is_some_and(|it| it.signalled_at.is_some());
+            let was_due = |it: &&Process| gave_up || it.is_forbidden || was_signalled(it.pid);
+            for it in processes.iter().take(CROWD).filter(was_due) {
                 let _ = self.children.kill(Target::Process(it.pid), None);
             }
         }
         self.report.lacks_permission = self.children.was_refused;
-        let table = self.last_scan.as_ref().ok().map(|(_, table)| table);
         self.report.observe(stop, table, self.children.status, now);
     }
 }

@@ -82,19 +82,31 @@ pub fn fork(child: &dyn Fn() -> i32) -> Result<Pid, Errno> {
 
 /// Replaces this process, with `mask` as its signal mask, or fails with all signals blocked. None
 /// is unblocked during an allocation: a child of `spawn` that died there would wreck our heap.
-pub fn exec(path: &CStr, arguments: &[&CStr], mask: SignalSet) -> Errno {
-    let words = arguments.iter().map(|word| word.as_ptr());
-    let words: Vec<_> = words.chain([std::ptr::null()]).collect();
+/// With no `variables`, it keeps ours.
+pub fn exec(
+    path: &CStr,
+    arguments: &[&CStr],
+    variables: Option<&[&CStr]>,
+    mask: SignalSet,
+) -> Errno {
+    let list = |words: &[&CStr]| -> Vec<_> {
+        words.iter().map(|word| word.as_ptr()).chain([std::ptr::null()]).collect()
+    };
+    let (arguments, variables) = (list(arguments), variables.map(list));
     signals::set_mask(mask);
-    // SAFETY: the strings are NUL-terminated, and so is the list of them.
-    unsafe { libc::execv(path.as_ptr(), words.as_ptr()) };
+    match &variables {
+        // SAFETY: the strings are NUL-terminated, and so are the lists of them.
+        Some(it) => unsafe { libc::execve(path.as_ptr(), arguments.as_ptr(), it.as_ptr()) },
+        // SAFETY: as above.
+        None => unsafe { libc::execv(path.as_ptr(), arguments.as_ptr()) },
+    };
     let error = Errno::last();
     signals::block_all();
     error
 }
 
 /// Each entry as `NAME=value`. std's iterator would copy them all first.
-pub fn environment() -> impl Iterator<Item = &'static [u8]> {
+pub fn environment() -> impl Iterator<Item = &'static CStr> {
     unsafe extern "C" {
         static environ: *const *const std::ffi::c_char;
     }
@@ -102,20 +114,10 @@ pub fn environment() -> impl Iterator<Item = &'static [u8]> {
         .map_while(|index| {
             // SAFETY: the C runtime has set this list, and `map_while` stops at the null that ends it.
             let entry = unsafe { *environ.add(index) };
-            // SAFETY: an entry is a NUL-terminated string, and the C library never frees an inherited one.
-            (!entry.is_null()).then(|| unsafe { CStr::from_ptr(entry) }.to_bytes())
+            // SAFETY: an entry is a NUL-terminated string, and jobinit never changes its environment.
+            (!entry.is_null()).then(|| unsafe { CStr::from_ptr(entry) })
         })
         .fuse()
-}
-
-pub fn set_variable(name: &CStr, value: &CStr) {
-    // SAFETY: setenv copies both strings, and no other thread reads the environment.
-    unsafe { libc::setenv(name.as_ptr(), value.as_ptr(), 1) };
-}
-
-pub fn remove_variable(name: &CStr) {
-    // SAFETY: the name is NUL-terminated, and no other thread reads the environment.
-    unsafe { libc::unsetenv(name.as_ptr()) };
 }
 
 /// A descriptor that becomes readable when the process ends. It needs Linux 5.3.

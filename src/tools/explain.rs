@@ -18,18 +18,18 @@ pub fn explain() -> Result<String, String> {
     let proc = open_proc()?;
     let (init, command, scope) = find_init(&proc)?;
     let mut text = String::new();
-    let environment = proc.read_whole(init.pid, "environ").unwrap_or_else(|_| {
+    let environment = proc.read_whole(init, "environ").unwrap_or_else(|_| {
         text.push_str("warning: the init's variables cannot be read, so these are this user's\n");
         proc.read_whole(own_pid(), "environ").unwrap_or_default()
     });
-    let rules = read_settings(&proc, init.pid, &environment, scope)?.rules(command, scope);
+    let rules = read_settings(&proc, init, &environment, scope)?.rules(command, scope);
     let scan = Scan { scope: rules.scope, hurry_at: NEVER, may_freeze: false, needs_pending: true };
     let mut table = scan
-        .run(&proc, init.pid, &mut || {})
+        .run(&proc, init, &mut || {})
         .map_err(|error| format!("cannot read the processes: {}", strerror(error)))?;
     judge_permissions(&proc, &mut table);
 
-    describe_settings(&mut text, &init, &rules);
+    describe_settings(&mut text, &table.init, &rules);
     for it in forecast(rules, &table).iter().filter(|it| it.pid != own_pid()) {
         if let Some(process) = table.get(it.pid) {
             describe_process(&mut text, process, it, &table, &rules);
@@ -40,23 +40,23 @@ pub fn explain() -> Result<String, String> {
 }
 
 /// The container's init or, where that is no jobinit, the nearest jobinit above this process.
-fn find_init(proc: &Proc) -> Result<(Process, Pid, Scope), String> {
-    let first = first_process(proc);
-    let parent_of = |it: &Process| proc.process(it.parent).ok().flatten();
-    let ancestors = successors(proc.process(own_pid()).ok().flatten(), parent_of).skip(1);
-    let with_command = |it: Process| Some((it, published_command(proc, &it)?));
-    let (init, command) = first
-        .into_iter()
-        .chain(ancestors)
-        .find_map(with_command)
-        .ok_or("no jobinit is in sight; run --explain inside the container whose init it is")?;
-    let scope = match proc.cgroup(init.pid) {
-        _ if command == NO_COMMAND => return Err("the init runs no command".into()),
-        _ if init.pid == 1 => Scope::Namespace,
-        Some(cgroup) if first.is_some_and(|it| it.pid == init.pid) => Scope::Cgroup(cgroup.leak()),
-        _ => Scope::Descendants,
-    };
-    Ok((init, command, scope))
+/// Gives its PID, its command's and its scope.
+fn find_init(proc: &Proc) -> Result<(Pid, Pid, Scope), String> {
+    let first = first_process(proc).map(|it| it.pid);
+    let parent_of = |&pid: &Pid| Some(proc.process(pid).ok()??.parent);
+    let ancestors = successors(parent_of(&own_pid()), parent_of);
+    for pid in first.into_iter().chain(ancestors) {
+        let Ok(Some(init)) = proc.process(pid) else { continue };
+        let Some(command) = published_command(proc, &init) else { continue };
+        let scope = match proc.cgroup(pid) {
+            _ if command == NO_COMMAND => return Err("the init runs no command".into()),
+            _ if pid == 1 => Scope::Namespace,
+            Some(cgroup) if first == Some(pid) => Scope::Cgroup(cgroup.leak()),
+            _ => Scope::Descendants,
+        };
+        return Ok((pid, command, scope));
+    }
+    Err("no jobinit is in sight; run --explain inside the container whose init it is".into())
 }
 
 /// Reads them again, as the init did.

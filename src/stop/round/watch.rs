@@ -227,9 +227,11 @@ impl Watch {
         let sent: Set<Identity> = plan.acts.iter().map(|&(identity, _)| identity).collect();
         let is_owed =
             |&it: &Node| view.is_due(it) && !sent.contains(it.identity()) && frozen.holds(it);
-        let effect = |it: Node| view.signal(it).map(|signal| Effect::of(it, signal, false));
-        let owed = view.nodes().filter(is_owed);
-        self.owed = owed.map(|it| (it.identity(), effect(it).unwrap_or_default())).collect();
+        self.owed.clear();
+        for it in view.nodes().filter(is_owed) {
+            let effect = view.signal(it).map(|signal| Effect::of(it, signal, false));
+            self.owed.push((it.identity(), effect.unwrap_or_default()));
+        }
     }
 }
 
