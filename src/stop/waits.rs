@@ -90,14 +90,17 @@ impl Judge<'_> {
         if first_other.pid != manager.pid || !manager.is(Kind::Forwarder) {
             return None;
         }
+        // In one group they are watched, and what that shows comes first.
+        let is_watched = shell.group == manager.group && self.facts.tree.platform.shows_signals;
+        let forwarding = if is_watched { PARENT_PATIENCE } else { FORWARDING };
         // Had the trap passed the signal on, it would be dead unless it has a handler.
         if it.disposition(Signal::TERM) != Disposition::Caught {
-            return Some(FORWARDING);
+            return Some(forwarding);
         }
         // A script's `&` gives its command `/dev/null` as stdin, and has it ignore QUIT.
         let ignores_quit = |it: Node| it.disposition(Signal::QUIT) == Disposition::Ignored;
         let is_in_background = (child.stdin == Stream::Other && shell.stdin != Stream::Other)
             || (ignores_quit(child) && !ignores_quit(shell));
-        if is_in_background { None } else { Some(FORWARDING + PARENT_PATIENCE) }
+        if is_in_background { None } else { Some(forwarding + PARENT_PATIENCE) }
     }
 }
