@@ -51,7 +51,9 @@ impl Case {
     /// Scans until a round is over, and returns what was sent besides STOP and CONT.
     fn scan(&mut self, processes: &[Process]) -> Vec<(Target, Signal)> {
         let mut sent = self.scan_once(processes);
+        let limit = self.now + Duration::from_secs(5);
         while !self.stop.is_between_rounds() {
+            assert!(self.now < limit, "the round never ends");
             sent.extend(self.later(1).scan_once(processes));
         }
         sent.retain(|(_, signal)| ![Signal::STOP, Signal::CONT].contains(signal));

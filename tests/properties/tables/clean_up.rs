@@ -46,7 +46,7 @@ fn a_child_that_is_forked_after_a_fatal_signal_is_not() {
 }
 
 #[test]
-fn an_orphan_is_told_by_its_group_or_its_session() {
+fn an_orphan_is_known_by_its_group_or_its_session() {
     let mut case = after_the_command();
     case.expect(
         "

@@ -1,4 +1,4 @@
-//! What `--explain` is told.
+//! The forecast that `--explain` prints.
 
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 use jobinit::processes::Scope;
 use jobinit::stop::Event;
 
-use super::case::{after_term, after_term_with, after_the_command};
+use super::case::{Case, after_term, after_term_with, after_the_command};
 use super::notation::many;
 
 #[test]
@@ -29,7 +29,7 @@ fn a_group_with_a_relay_or_a_stranger_is_addressed_member_by_member() {
 
 #[test]
 fn members_that_get_different_signals_are_addressed_apart_and_other_groups_whole() {
-    let mut case = super::case::Case::with(|_| {});
+    let mut case = Case::with(|_| {});
     case.stop_signal("INT").command_ends().expect_signals(
         "20 job\n21 job ignores=INT\n30 job new-group\n31 job group=30",
         &["0s: STOP -10", "0s: INT 20, TERM 21, TERM -30, CONT -10"],
@@ -202,7 +202,6 @@ fn a_bystander_is_continued_only_if_a_freeze_may_have_suspended_it() {
 }
 
 mod before_the_freeze {
-    use super::super::case::Case;
     use super::*;
 
     #[track_caller]

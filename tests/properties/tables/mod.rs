@@ -1,5 +1,5 @@
 //! The stop's rules as tables: a small process tree and a time go in, and what jobinit makes of each
-//! process comes out. Start with `verdicts.rs`. `notation.rs` says how a tree is written.
+//! process comes out. `notation.rs` says how a tree is written. Start with `verdicts.rs`.
 
 mod case;
 mod clean_up;

@@ -72,7 +72,7 @@ fn a_failed_scan_is_soon_tried_again_if_somebody_was_due() {
     let mut case = after_term();
     case.expect(&survivors(39)).command_ends();
     case.expect_scan(
-        &format!("{} 60 job exec running", survivors(40).replace(" 10 job catches\n", "")),
+        &format!("{} 60 job exec running", many(39, 11, 0, "job catches")),
         "STOP -60",
     );
     let group = Some(Target::Group(10));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jobinit::processes::Scope;
 use jobinit::stop::{Event, NEVER, Phase};
 
-use super::case::{Case, after_term, after_term_with, seconds};
+use super::case::{Case, after_term, after_term_with, describe_signals, seconds};
 use super::notation::many;
 
 fn phase(case: &Case) -> Phase {
@@ -100,7 +100,7 @@ fn a_round_that_is_open_at_the_deadline_still_sends_its_signals() {
 fn the_end_of_a_stop_leaves_nobody_frozen() {
     let mut case = after_term();
     case.expect_scan("10 bash", "STOP -10");
-    assert_eq!(super::case::describe_signals(&case.stop.finish()), "CONT -10");
+    assert_eq!(describe_signals(&case.stop.finish()), "CONT -10");
     assert_eq!(phase(&case), Phase::Done);
 }
 

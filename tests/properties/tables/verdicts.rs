@@ -700,11 +700,11 @@ mod daemons {
         let mut case = after_the_command();
         case.expect(
             "
-            20 job exec catches          | Job: TERM at 0s
-            21 orphan session=20 new-group | Job: TERM at 0s
-            22 orphan session=1 new-group  | Job: TERM at 0s
-            30 agent new-session         | Daemon: JobMayNeedIt until 27s
-              31 child                   | Daemon: JobMayNeedIt until 27s",
+            20 job exec catches             | Job: TERM at 0s
+            21 orphan session=20 new-group  | Job: TERM at 0s
+            22 orphan session=1 new-group   | Job: TERM at 0s
+            30 agent new-session            | Daemon: JobMayNeedIt until 27s
+              31 child                      | Daemon: JobMayNeedIt until 27s",
         );
         case.at(2.0).expect("30 agent new-session | Daemon: TERM at 2s");
     }
@@ -745,9 +745,9 @@ mod a_standstill {
     use super::*;
 
     /// A trap that ends in `wait`, once its foreground command has gone at 1 s.
-    fn waiting_shell(adjust: fn(&mut jobinit::stop::Rules)) -> Case {
-        let mut case = after_term_with(adjust);
-        case.command_ends().expect("20 bash catches\n  21 server\n  22 sleep");
+    fn waiting_shell() -> Case {
+        let mut case = after_the_command();
+        case.expect("20 bash catches\n  21 server\n  22 sleep");
         case.at(1.0);
         case
     }
@@ -815,7 +815,7 @@ mod a_standstill {
 
     #[test]
     fn it_starts_again_when_a_shell_has_run_a_command() {
-        let mut case = waiting_shell(|_| {});
+        let mut case = waiting_shell();
         case.expect("20 bash catches\n  21 server | Helper: ShellMayNeedIt until 2s");
         case.at(1.5).expect("20 bash catches\n  21 server | Helper: ShellMayNeedIt until 2s");
         case.expect("20 bash catches reaped=1\n  21 server | Helper: ShellMayNeedIt until 2.5s");
@@ -825,7 +825,7 @@ mod a_standstill {
     fn there_is_none_while_anybody_is_at_work() {
         let server = "  21 server | Helper: ShellMayNeedIt until 19s";
         for at_work in ["20 bash running", "20 bash\n  23 rm", "20 bash\n  23 sudo forbidden"] {
-            waiting_shell(|_| {}).expect(&format!("{at_work}\n{server}"));
+            waiting_shell().expect(&format!("{at_work}\n{server}"));
         }
     }
 

@@ -117,19 +117,15 @@ fn there_are_sixteen_turns_at_the_most() {
 
 #[test]
 fn who_is_not_held_for_a_watch() {
-    for tree in [
-        "20 app catches\n  21 job new-group",
-        "20 dumb-init catches\n  21 job new-session",
-        "20 app catches\n  21 tee in=pipe1 unseen-writer",
-        "20 bash catches interactive\n  21 job new-session",
+    for (tree, last_signals) in [
+        ("20 app catches\n  21 job new-group", "TERM -10, CONT -10"),
+        ("20 dumb-init catches\n  21 job new-session", "TERM -10, CONT -10"),
+        ("20 app catches\n  21 tee in=pipe1 unseen-writer", "TERM 20, CONT 20"),
+        ("20 bash catches interactive\n  21 job new-session", "TERM -10, CONT -10"),
     ] {
         let mut case = after_term();
         case.scan(tree);
-        case.expect_scan(
-            tree,
-            if tree.contains("tee") { "TERM 20, CONT 20" } else { "TERM -10, CONT -10" },
-        );
-        assert!(case.stop.is_between_rounds(), "{tree}");
+        assert!(case.expect_scan(tree, last_signals).stop.is_between_rounds(), "{tree}");
     }
 }
 

@@ -316,6 +316,7 @@ impl<'a> Promises<'a> {
                 if task.requests() == 0 && !self.was_blind {
                     self.check_role(id, &task, signal, kernel);
                 }
+                self.check_children_are_known(id, &addressees, kernel);
                 self.note_helpers(id, kernel);
                 self.note_races(id, &addressees, kernel);
             }

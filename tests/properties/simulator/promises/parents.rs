@@ -32,6 +32,30 @@ impl Promises<'_> {
         }
     }
 
+    /// As a process gets its first signal. A child that no scan has shown would pass for clean-up, and
+    /// a shell may fork at any moment.
+    pub(super) fn check_children_are_known(&self, id: Id, addressees: &[Id], kernel: &Kernel) {
+        let is_overlooked = |child: &Id| {
+            let task = &kernel.tasks[*child];
+            let is_new = task.born_at >= self.scans.last().copied();
+            is_new && task.program.role == Role::Worker && !addressees.contains(child)
+        };
+        let task = &kernel.tasks[id];
+        // The job of an exec may have lost its parent since the last scan.
+        let may_be_loose = task.origin == Origin::Visitor || self.may_go_unfrozen(id, kernel);
+        // It may have left its group just as that got STOP.
+        let has_moved = task.moved_at >= Some(self.times.signals_begin());
+        if task.asked_at.is_some() || may_be_loose || has_moved {
+            return;
+        }
+        let has_had_stop = task.suspension.is_some() || task.stop_is_pending;
+        promise!(self, kernel, has_had_stop || !task.program.is_shell(), "task {id} is not frozen");
+        if task.program.reaction == Reaction::Traps {
+            let child = kernel.child_ids(id).into_iter().find(is_overlooked);
+            promise!(self, kernel, child.is_none(), "task {id} has a child that no scan has shown");
+        }
+    }
+
     /// The nearest ancestor that has had a signal, if it is a program that handles it.
     pub(super) fn manager_of(&self, id: Id, kernel: &Kernel) -> Option<Id> {
         let task = |id: Id| &kernel.tasks[id];
