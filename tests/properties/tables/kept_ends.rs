@@ -129,7 +129,11 @@ fn output_that_somebody_else_reads_is_not_captured() {
 
 #[test]
 fn a_named_pipe_is_kept_unless_it_is_the_runtimes() {
-    let tree = "20 app out=fifo1 err=fifo2\n21 tail opened=fifo1\n22 tail opened=fifo3\n30 job exec out=fifo4";
+    let tree = "
+        20 app out=fifo1 err=fifo2
+        21 tail opened=fifo1
+        22 tail opened=fifo3
+        30 job exec out=fifo4";
     expect_ends(
         &mut after_the_command(),
         tree,

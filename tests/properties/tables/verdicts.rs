@@ -426,6 +426,29 @@ mod a_script_under_a_known_forwarder {
                 22 app catches            | Managed: ParentGoesFirst until 19s",
         );
     }
+
+    #[test]
+    fn in_one_group_the_watch_comes_first_so_that_no_command_ends_before_its_script_has_a_signal() {
+        let mut case = after_term();
+        case.expect(
+            "
+            20 make catches
+              21 bash catches  | Step: ParentGoesFirst until 1s
+                22 sleep       | Managed: ParentGoesFirst until 19s",
+        );
+        case.at(1.0).expect(
+            "
+            20 make catches
+              21 bash catches  | Step: TERM at 1s
+                22 sleep       | Managed: TERM at 1.01s",
+        );
+        after_term().under_gvisor().expect(
+            "
+            20 make
+              21 bash
+                22 sleep       | Managed: ParentGoesFirst until 0.25s",
+        );
+    }
 }
 
 mod helpers {

@@ -188,11 +188,31 @@ fn a_shells_helpers_stay_frozen_while_its_foreground_command_ends() {
 
 #[test]
 fn they_are_let_go_once_the_trap_has_had_its_chance() {
-    let tree = "20 bash catches blocks=CHLD\n  21 server shares-group\n  22 sleep\n  23 tee in=pipe1 unseen-writer";
+    let tree = "
+        20 bash catches blocks=CHLD
+          21 server shares-group
+          22 sleep
+          23 tee in=pipe1 unseen-writer";
     let mut case = after_term();
     case.expect_scan(tree, "STOP 20, STOP 21, STOP 22").expect_scan(tree, "TERM 20, CONT 20");
     case.expect_scan(tree, "").expect_scan(tree, "TERM 22, CONT 22, CONT 20");
     case.expect_signals("20 bash catches\n  21 server", &["0.01s: CONT 21"]);
+}
+
+#[test]
+fn no_helper_stays_frozen_after_a_freeze_of_everyone() {
+    after_term().event(Event::FrozeEveryone).expect_signals(
+        "20 bash catches blocks=CHLD\n  21 server\n  22 sleep",
+        &["0s: STOP -10", "0s: TERM 20, CONT 20", "0.01s: TERM 22, CONT -10, CONT -1"],
+    );
+}
+
+#[test]
+fn a_parent_whose_signal_is_put_off_to_the_next_round_has_no_turn_in_this_one() {
+    let tree = "10 app catches\n  11 job catches\n    12 child";
+    let mut case = after_term();
+    case.expect_scan(tree, "STOP -10").expect_scan(tree, "TERM 10, CONT 10");
+    case.at(0.3).expect_scan(&format!("{tree}\n    13 new"), "CONT -10");
 }
 
 #[test]
