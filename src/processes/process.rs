@@ -162,6 +162,14 @@ impl Process {
             && !self.blocked.contains(signal)
     }
 
+    /// Whether it is a sleeping shell that `signal` ends at once, as a job pod's command is.
+    pub fn is_idle_shell(&self, signal: Signal) -> bool {
+        let masks = [self.caught, self.ignored, self.blocked];
+        self.is_shell
+            && self.state == State::Sleeping
+            && !masks.iter().any(|it| it.contains(signal))
+    }
+
     pub fn is_busy(&self) -> bool {
         matches!(self.state, State::Running | State::Uninterruptible)
     }

@@ -7,7 +7,7 @@ use nix::errno::Errno;
 use super::inspect::Inspector;
 use super::{Platform, Proc, Scope, State, Table, sockets};
 use crate::sys::process::own_pid;
-use crate::sys::{Pid, heap, now};
+use crate::sys::{Pid, Signal, heap, now};
 
 /// With more processes than this, the time it takes to read them begins to matter.
 pub const CROWD: usize = 256;
@@ -18,9 +18,12 @@ const MOST_ALIKE: usize = 16;
 const BUSY: usize = 16;
 /// A bound on the heap that a table and the work on it take.
 const HEAP_PER_PROCESS: usize = 1536;
+/// For so many the heap's reserve is ample, and asking for room would be a tenth of their stop.
+const FEW: usize = 2;
 
 pub struct Scan {
     pub scope: Scope,
+    pub command: Pid,
     /// Beyond the first `CROWD` processes, no descriptor is read after this time.
     pub hurry_at: Duration,
     /// Whether everyone is to get STOP as soon as `BUSY` processes are seen running.
@@ -37,7 +40,9 @@ impl Scan {
         init_pid: Pid,
         freeze: &mut dyn FnMut(),
     ) -> Result<Table, Errno> {
-        make_room(0)?;
+        if !heap::has_reserve() {
+            return Err(Errno::ENOMEM);
+        }
         let mut table = Table::default();
         let init = &mut table.init;
         *init = proc.process(init_pid)?.ok_or(Errno::ESRCH)?;
@@ -57,13 +62,28 @@ impl Scan {
             }
             Ok(process)
         })?;
-        make_room(table.processes.len())?;
+        let count = table.processes.len();
+        if count > FEW && !heap::has_room((count + 64) * HEAP_PER_PROCESS) {
+            return Err(Errno::ENOMEM);
+        }
+        self.scope.narrow(proc, &mut table);
+        if self.finds_only_an_idle_command(&table) {
+            return Ok(table);
+        }
+        let init = &mut table.init;
         [init.stdin, init.stdout, init.stderr] = [0, 1, 2].map(|at| proc.stream(init.pid, at));
         init.owners = proc.owners(init.pid);
-        self.scope.narrow(proc, &mut table);
         self.inspect(proc, &mut table);
         find_listeners(proc, &mut table);
         Ok(table)
+    }
+
+    /// As in GitLab's helper container. Its streams lead to nobody, and reading them would make its
+    /// stop a third longer.
+    fn finds_only_an_idle_command(&self, table: &Table) -> bool {
+        let [it] = &table.processes[..] else { return false };
+        let shows_signals = Platform::of(&table.init).shows_signals;
+        shows_signals && it.pid == self.command && it.is_idle_shell(Signal::TERM)
     }
 
     fn inspect(&self, proc: &Proc, table: &mut Table) {
@@ -89,10 +109,6 @@ impl Scan {
             previous = it;
         }
     }
-}
-
-fn make_room(processes: usize) -> Result<(), Errno> {
-    if heap::has_room((processes + 64) * HEAP_PER_PROCESS) { Ok(()) } else { Err(Errno::ENOMEM) }
 }
 
 /// The kernel's lists of sockets are slow to read, so this asks only where the answer counts.

@@ -112,6 +112,7 @@ impl Stop {
         };
         let scan = Scan {
             scope,
+            command: timeline.rules().command,
             // A signal without regard to pipes is better than none before the KILL.
             hurry_at: timeline.patience(now, NEVER, 4),
             may_freeze: self.round.lets_scan_freeze(timeline.phase()) && scope == Scope::Namespace,

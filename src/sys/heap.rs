@@ -14,10 +14,14 @@ const FIRST_PART: usize = 2048;
 #[unsafe(link_section = ".data")]
 static USED: AtomicUsize = AtomicUsize::new(0);
 
+pub fn has_reserve() -> bool {
+    USED.load(Relaxed) < RESERVE_SIZE / 4
+}
+
 /// Whether `bytes` can be had now, with the reserve left for the unforeseen.
 pub fn has_room(bytes: usize) -> bool {
     let mut trial = Vec::<u8>::new();
-    USED.load(Relaxed) < RESERVE_SIZE / 4
+    has_reserve()
         && trial.try_reserve_exact(bytes.max(FIRST_PART + 1)).is_ok()
         && !is_in_reserve(std::hint::black_box(trial.as_ptr()))
 }

@@ -23,7 +23,13 @@ pub fn explain() -> Result<String, String> {
         proc.read_whole(own_pid(), "environ").unwrap_or_default()
     });
     let rules = read_settings(&proc, init, &environment, scope)?.rules(command, scope);
-    let scan = Scan { scope: rules.scope, hurry_at: NEVER, may_freeze: false, needs_pending: true };
+    let scan = Scan {
+        scope: rules.scope,
+        command,
+        hurry_at: NEVER,
+        may_freeze: false,
+        needs_pending: true,
+    };
     let mut table = scan
         .run(&proc, init, &mut || {})
         .map_err(|error| format!("cannot read the processes: {}", strerror(error)))?;

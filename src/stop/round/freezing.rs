@@ -69,12 +69,20 @@ fn needed(view: &View, frozen: &Frozen) -> Column<bool> {
 fn groups_at_risk(view: &View, frozen: &Frozen, held: &Column<bool>) -> Set<Group> {
     let split = split_groups(view, &|it| view.signal(it));
     let is_at_risk = |&it: &Node| {
-        let may_fork = may_start_group(it) && (it.is_shell || !frozen.is_at_rest(it));
+        let may_fork = may_start_group(it)
+            && (it.is_shell || !frozen.is_at_rest(it))
+            && !is_idle_command(view, it);
         let is_watched = it.children().any(|child| held.of(child));
         may_fork || is_watched || view.pipes.feeds(it) || split.contains(it.group)
     };
     let signalled = view.nodes().filter(|&it| view.signal(it).is_some());
     signalled.filter(is_at_risk).map(|it| it.group).collect()
+}
+
+/// As in a job pod. It runs no clean-up, so nothing that it starts can pass for one.
+fn is_idle_command(view: &View, it: Node) -> bool {
+    let just_dies = view.signal(it).is_some_and(|signal| it.is_idle_shell(signal));
+    it.is_command() && !it.has_children() && just_dies
 }
 
 /// Whether it matters if it survives its signal, which may show only once it is stopped. A whole

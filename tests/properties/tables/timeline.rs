@@ -92,14 +92,16 @@ fn where_jobinit_is_not_pid_1_it_kills_only_its_scope() {
 #[test]
 fn a_round_that_is_open_at_the_deadline_still_sends_its_signals() {
     let mut case = after_term();
-    case.at(28.9).expect_scan("10 bash", "STOP -10");
-    case.at(29.0).expect_scan("10 bash", "TERM -10, CONT -10").expect_scan("10 bash", "KILL -1");
+    case.at(28.9).expect_scan("10 bash catches", "STOP -10");
+    case.at(29.0)
+        .expect_scan("10 bash catches", "TERM -10, CONT -10")
+        .expect_scan("10 bash catches", "KILL -1");
 }
 
 #[test]
 fn the_end_of_a_stop_leaves_nobody_frozen() {
     let mut case = after_term();
-    case.expect_scan("10 bash", "STOP -10");
+    case.expect_scan("10 bash catches", "STOP -10");
     assert_eq!(describe_signals(&case.stop.finish()), "CONT -10");
     assert_eq!(phase(&case), Phase::Done);
 }

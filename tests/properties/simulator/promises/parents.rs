@@ -49,7 +49,11 @@ impl Promises<'_> {
             return;
         }
         let has_had_stop = task.suspension.is_some() || task.stop_is_pending;
-        promise!(self, kernel, has_had_stop || !task.program.is_shell(), "task {id} is not frozen");
+        // It runs no clean-up, so what it starts cannot pass for one.
+        let is_command_with_no_trap =
+            task.pid == self.scenario.rules.command && task.program.reaction == Reaction::Dies;
+        let needs_stop = task.program.is_shell() && !is_command_with_no_trap;
+        promise!(self, kernel, has_had_stop || !needs_stop, "task {id} is not frozen");
         if task.program.reaction == Reaction::Traps {
             let child = kernel.child_ids(id).into_iter().find(is_overlooked);
             promise!(self, kernel, child.is_none(), "task {id} has a child that no scan has shown");
