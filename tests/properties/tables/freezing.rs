@@ -20,7 +20,6 @@ fn nor_is_a_command_that_is_an_idle_shell_with_no_trap() {
 fn a_group_that_may_fork_or_has_a_pipe_is_frozen() {
     for tree in [
         "10 bash catches",
-        "10 bash running",
         "20 bash",
         "10 app running\n20 job",
         "10 tar out=pipe1\n20 upload in=pipe1",
@@ -225,7 +224,7 @@ mod before_the_freeze {
 
     #[test]
     fn a_running_shell_has_a_tenth_of_a_second_to_come_to_rest() {
-        expect_first_signal(after_term(), 0.1);
+        expect_first_signal(after_term(), "10 bash running", 0.1);
         expect_first_signal(after_term(), "10 app running", 0.0);
         expect_first_signal(after_term(), "10 app\n20 bash exec running", 0.0);
         expect_first_signal(after_term(), "20 uv catches\n  21 bash running", 0.0);
