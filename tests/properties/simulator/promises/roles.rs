@@ -85,7 +85,10 @@ impl Promises<'_> {
             _ => {}
         }
         let is_last_call = now >= self.times.last_resort() || self.times.leftovers_since != NEVER;
-        if !is_last_call && !task.has_raced {
+        // If `--rewrite` dropped the first signal, this is a further one, which waits for nobody.
+        let may_be_repeat =
+            self.rules.rewritten_term.is_none() && self.times.stop_signals.len() > 1;
+        if !is_last_call && !task.has_raced && !may_be_repeat {
             self.check_parent_goes_first(id, kernel);
         }
         kernel.note(
