@@ -39,6 +39,8 @@ pub struct Task {
     pub session: Pid,
     pub started: u64,
     pub origin: Origin,
+    /// How many forks lie between it and jobinit or the runtime.
+    pub depth: usize,
     pub program: Program,
     /// The pipes at descriptors 0, 1 and 2.
     pub pipes: [Option<u64>; 3],
@@ -185,9 +187,11 @@ impl Kernel {
     }
 
     pub fn fork(&mut self, parent: Id, program: Program, choices: &mut Choices) -> Id {
+        let depth = self.tasks[parent].depth + 1;
         let Task { pid: parent, group, session, origin, pipes, .. } = self.tasks[parent];
         let pipes = [None, pipes[1], pipes[2]];
-        let task = Task { parent, group, session, origin, program, pipes, ..Task::default() };
+        let task =
+            Task { parent, group, session, origin, depth, program, pipes, ..Task::default() };
         self.spawn(task, choices)
     }
 

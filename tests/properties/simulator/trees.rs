@@ -91,7 +91,10 @@ impl Builder<'_> {
             if !is_prompt && self.choices.one_in(6) { self.add_wrapper(parent) } else { parent };
         // A parent that links its group to another cannot be watched, so its steps wait.
         let is_job = self.kernel.tasks[parent].program.role == Role::Prompt;
-        let may_wait = !(self.cooperates && (is_job || self.is_apart_from_its_exec(parent)));
+        let is_unwatched = is_job || self.is_apart_from_its_exec(parent);
+        // Each launcher in a line may hold the stop for over a second.
+        let is_deep = self.kernel.tasks[parent].depth > 3;
+        let may_wait = !(self.cooperates && (is_unwatched || is_deep));
         let program =
             if may_wait && self.choices.one_in(5) { self.waiting_parent() } else { program };
         let is_worker = program.role == Role::Worker;

@@ -10,11 +10,14 @@ use super::Promises;
 const STEP_PATIENCE: Duration = Duration::from_secs(1);
 /// The longest watch, and the longest wait for a substitution.
 const LONGEST_STAGE: Duration = Duration::from_secs(1);
+/// Further down a line of parents, and beyond so many children, nobody waits.
+const MOST_IN_TURN: usize = 8;
+const MOST_HELPERS: usize = 8;
 
 impl Promises<'_> {
     /// As a process gets its signal, well before the deadline.
     pub(super) fn check_parent_goes_first(&self, id: Id, kernel: &mut Kernel) {
-        if self.standstill.was_long {
+        if self.standstill.was_long || kernel.tasks[id].depth > MOST_IN_TURN {
             return;
         }
         if let Some(manager) = self.manager_of(id, kernel) {
@@ -88,6 +91,10 @@ impl Promises<'_> {
             return;
         }
         let mut commands = kernel.child_ids(shell);
+        commands.retain(|&it| !matches!(kernel.tasks[it].program.role, Role::Relay(_)));
+        if commands.len() > MOST_HELPERS + 1 {
+            return;
+        }
         commands.retain(|&it| {
             let task = &kernel.tasks[it];
             task.born_at.is_none() && task.pipes == [None; 3] && task.program.role != Role::Prompt
