@@ -70,7 +70,8 @@ class Runner:
         env = self._account(may_watch) | {"HOME": str(self.folder)}
         program = os.environ["GITLAB_RUNNER"]
         server = ["--url", self.gitlab.url, "--token", api.TOKEN]
-        run(program, "register", "--non-interactive", "-c", config, "--template-config", template, *server, env=env)
+        register = [program, "register", "--non-interactive", "-c", config, "--template-config", template, *server]
+        run(*register, env=env, cwd=self.folder)  # it writes .runner_system_id there
         self.manager = Stream(program, "run", "-c", config, env=env)
 
     def _account(self, may_watch):
