@@ -1,9 +1,12 @@
 """The recipes for actions-runner-controller, in the pods that its controller and its chart make."""
 
+import re
+
 import pytest
 import yaml
 
-from harness import ARC, PROMPT, RECIPES
+from harness import ARC, PROMPT, RECIPES, ROOT
+from harness.wait import run
 
 # What matters here of the hook that the controller gives dind.
 DIND_PRE_STOP = "timeout 15 sh -c 'while [ -f /runner/.runner ]; do sleep 1; done'"
@@ -36,7 +39,7 @@ def scale_set_pod(grace=None):
         runner["command"].insert(runner["command"].index("--"), f"--grace={grace}s")
         spec["terminationGracePeriodSeconds"] = grace
     dind = {
-        "name": "docker",
+        "name": "dind",
         "image": ARC,
         "command": ["dumb-init", "dockerd-entrypoint.sh"],
         "restartPolicy": "Always",
@@ -49,7 +52,8 @@ def idle_runner(namespace, spec):
     pod = namespace.create(spec | {"restartPolicy": "Never"})
     log = pod.log("runner")
     log.expect("listener: idle")
-    pod.log("docker").expect("docker started")
+    (docker,) = {each["name"] for each in spec["initContainers"] + spec["containers"]} & {"docker", "dind"}
+    pod.log(docker).expect("docker started")
     return pod, log
 
 
@@ -64,6 +68,12 @@ def evicted_during_a_job(namespace, spec):
 def wait_for_a_held_stop(pod, container):
     """jobinit writes the termination log once a stop has lasted for a second."""
     pod.exec(container, "sh", "-c", "until [ -s /dev/termination-log ]; do sleep 0.2; done")
+
+
+def native_sidecars(pod):
+    """Runs the command with which docs/recipes.md has a user check dind."""
+    (command,) = re.findall(r'kubectl get pod "\$POD".*', (ROOT / "docs/recipes.md").read_text())
+    return run("bash", "-c", command, env=pod.namespace.env | {"POD": pod.name})
 
 
 @pytest.mark.parametrize("spec", [deployment_pod, scale_set_pod])
@@ -86,11 +96,24 @@ def test_a_deployments_runner_finishes_its_job_after_dind_got_term(namespace):
 
 def test_a_scale_sets_runner_finishes_its_job(namespace):
     pod, log = evicted_during_a_job(namespace, scale_set_pod())
+    assert native_sidecars(pod) == "dind"
     wait_for_a_held_stop(pod, "runner")
     pod.exec("runner", "touch", "/tmp/finish")
     pod.wait_gone()
     assert {"job finished: docker answered", "listener: done"} <= set(log.to_end())
     assert pod.ended("runner")["exitCode"] == 0
+
+
+def test_control_a_scale_sets_job_loses_a_dind_that_is_no_native_sidecar(namespace):
+    spec = scale_set_pod()
+    dind = spec["initContainers"].pop(0)
+    del dind["restartPolicy"]
+    spec["containers"].append(dind)
+    pod, log = evicted_during_a_job(namespace, spec)
+    assert native_sidecars(pod) == ""
+    pod.exec("runner", "sh", "-c", "while wget -qO- http://127.0.0.1:2375/ping; do sleep 0.2; done")
+    pod.exec("runner", "touch", "/tmp/finish")
+    assert "job finished: " in log.to_end()
 
 
 @pytest.mark.parametrize(
