@@ -1,9 +1,11 @@
 """Jobs under FF_CONCRETE, where PID 1 would be `steps serve`."""
 
-from harness import GRACE, PROMPT, opentofu
-from harness.gitlab_recipes import CONCRETE, STOCK_HELPER, merged, runner_of
+import pytest
 
-from .runner import ANNOUNCE_OPENTOFU, TRAP, WORK
+from harness import GRACE, PROMPT, opentofu
+from harness.gitlab_recipes import CONCRETE, IGNORES_TERM, STOCK_HELPER, merged, runner_of, under_the_init
+
+from .runner import ANNOUNCE_OPENTOFU, TIMEOUT, TRAP, WORK
 
 
 def test_a_job_runs_under_jobinit_and_cannot_turn_the_flag_off(runner):
@@ -31,6 +33,25 @@ def test_opentofu_survives_an_eviction(runner, tmp_path):
     ending = runner.end_by("eviction")
     project.check(ending.page)
     assert ending.seconds < PROMPT
+
+
+@pytest.mark.parametrize(("way", "reason"), [("cancel", "unknown_failure"), ("timeout", "job_execution_timeout")])
+def test_a_job_that_steps_serve_ends_does_not_hold_the_pod(runner, way, reason):
+    runner.submit(f"{TRAP}\n{WORK}", **({"timeout": TIMEOUT} if way == "timeout" else {}))
+    runner.start(runner_of(CONCRETE), "attach")
+    ending = runner.end_by(way)
+    assert ending.result[:2] == ("failed", reason)
+    assert ending.cleaned_up
+    assert ending.seconds < PROMPT
+
+
+def test_a_service_can_run_under_the_init(runner, namespace):
+    runner.submit("true", services=[under_the_init(IGNORES_TERM)])
+    runner.start(runner_of(CONCRETE), "attach")
+    ending = runner.ending()
+    assert ending.result == ("success", None, 0)
+    assert ending.seconds < PROMPT
+    assert "killed at the" in namespace.nth_pod(0).ended("svc-0")["message"]
 
 
 def test_control_under_the_usual_recipe_an_evicted_job_is_killed(runner):

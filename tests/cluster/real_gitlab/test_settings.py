@@ -1,6 +1,7 @@
 """What docs/gitlab.md says of policies, grace periods, the way back and the limits."""
 
 import contextlib
+import re
 import shlex
 import time
 
@@ -168,8 +169,7 @@ def test_a_mistyped_name_shows_in_the_containers_log_and_not_on_the_page(runner,
     runner.submit(WORK, variables={"JOBINIT_GRACE_PERIOD": "20s"})
     runner.start(stock(), "attach")
     log = runner.namespace.kubectl("logs", runner.pod_at_work().name, "-c", "build")
-    (warning,) = [line for line in log.splitlines() if "warning" in line]
-    assert "JOBINIT_GRACE_PERIOD" in warning
+    assert "JOBINIT_GRACE_PERIOD has no effect; did you mean JOBINIT_GRACE?" in log
     assert not any("JOBINIT_GRACE_PERIOD" in line for line in gitlab.page())
 
 
@@ -179,4 +179,4 @@ def test_a_job_can_ask_what_a_stop_would_do(runner, mode):
     runner.start(stock(), mode)
     ending = runner.ending()
     assert ending.result == SUCCESS
-    assert any("sleep" in line and "TERM" in line for line in ending.page)
+    assert re.search(r"^sleep \(pid \d+\) is a .*\nSIGTERM ", "\n".join(ending.page), re.MULTILINE)
