@@ -1,7 +1,7 @@
 //! Adds to a process what its `stat` does not show.
 
 use super::names::is_python;
-use super::{Platform, Proc, Process, Stream, is_shell, parse};
+use super::{Platform, Proc, Process, State, Stream, is_shell, parse};
 use crate::set::Set;
 use crate::sys::{Signal, Target, signals};
 use crate::text::{checksum, contains, file_name};
@@ -25,6 +25,7 @@ impl<'a> Inspector<'a> {
 
     pub fn inspect(&mut self, it: &mut Process) {
         self.read_program(it);
+        self.read_what_it_waits_in(it);
         self.read_streams(it);
         self.read_status(it);
         it.is_interactive = self.is_interactive(it);
@@ -58,14 +59,19 @@ impl<'a> Inspector<'a> {
         let program = self.proc.program(it, buffer);
         it.program = checksum(program);
         it.is_shell |= is_shell(file_name(program));
-        it.needs_first_thread =
-            it.threads > 1 && (is_python(file_name(program)) || self.waits_for_signal(it));
+        it.needs_first_thread = it.threads > 1 && is_python(file_name(program));
     }
 
-    fn waits_for_signal(&self, it: &Process) -> bool {
+    /// `wchan` names the kernel function in which it sleeps, or reads 0.
+    fn read_what_it_waits_in(&self, it: &mut Process) {
+        if it.is_shell || it.state != State::Sleeping {
+            return;
+        }
         let buffer = &mut [0; 64];
         let function = self.proc.read(it.pid, "wchan", buffer).unwrap_or_default();
-        contains(function, b"pause") || contains(function, b"sigsuspend")
+        let waits_for_signal = contains(function, b"pause") || contains(function, b"sigsuspend");
+        it.needs_first_thread |= it.threads > 1 && waits_for_signal;
+        it.is_outside_sigwait = function.len() > 1 && !contains(function, b"sigtimedwait");
     }
 
     /// It leads a group, and shields itself from the terminal's signals. Where that does not show,

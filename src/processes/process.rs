@@ -98,6 +98,8 @@ pub struct Process {
     pub program: u64,
     /// It has threads, and acts on a signal only if that wakes the first.
     pub needs_first_thread: bool,
+    /// It sleeps in another call, so `blocked` is true.
+    pub is_outside_sigwait: bool,
     /// An interactive shell on a terminal.
     pub is_interactive: bool,
     pub stdin: Stream,

@@ -155,7 +155,10 @@ impl<'a> Node<'a> {
     pub fn may_handle(self, signal: Signal) -> bool {
         match self.disposition(signal) {
             Disposition::Caught | Disposition::Unknown => true,
-            Disposition::Default => self.blocked.contains(signal) || self.state != State::Suspended,
+            Disposition::Default => {
+                let mask_shows = self.state == State::Suspended || self.is_outside_sigwait;
+                self.blocked.contains(signal) || !mask_shows
+            }
             Disposition::Ignored => false,
         }
     }

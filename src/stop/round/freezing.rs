@@ -90,6 +90,7 @@ fn is_idle_command(view: &View, it: Node) -> bool {
 fn needs_a_look(view: &View, it: Node) -> bool {
     let is_unclear = |it: Node| {
         !it.is_shell
+            && !it.is_outside_sigwait
             && it.disposition(Signal::TERM) == Disposition::Default
             && !it.evidently_handles(Signal::TERM)
     };

@@ -47,6 +47,11 @@ fn members_that_get_different_signals_are_addressed_apart_and_other_groups_whole
 }
 
 #[test]
+fn a_parent_with_no_handler_that_sleeps_in_another_call_goes_with_its_child() {
+    after_term().expect_signals("20 app outside-sigwait\n  21 job", &["0s: TERM -10"]);
+}
+
+#[test]
 fn a_parent_with_no_handler_is_frozen_alone_to_see_whether_it_is_in_sigwait() {
     after_term().expect_signals("20 job\n  21 child", &["0s: STOP 20", "0s: TERM -10, CONT 20"]);
     after_term().expect_signals("20 init inner-init", &["0s: STOP -10", "0s: TERM -10, CONT -10"]);

@@ -155,6 +155,7 @@ impl Row {
 
             // What it is doing.
             "running" => it.state = State::Running,
+            "outside-sigwait" => it.is_outside_sigwait = true,
             "suspended" => it.state = State::Suspended,
             "slow-to-stop" => self.is_slow_to_stop = true,
             "mere-fork" => it.has_execd = false,
