@@ -182,7 +182,8 @@ impl Watch {
         self.has_let_foreground_go = true;
         let (mut kept, mut shells) = (Column::new(view.tree), Vec::new());
         for it in view.nodes().filter(|&it| frozen.holds(it) && !frozen.has_everyone()) {
-            let shell = view.manager(it).filter(|shell| shell.is_shell);
+            // A trap that is still running a command has had its turn, and may be calling the helper.
+            let shell = view.manager(it).filter(|&it| it.is_shell && !runs_clean_up(view, it));
             if let Some(shell) = shell.filter(|it| self.have_had_turn.contains(it.identity()))
                 && view.role(it) == Role::Helper
                 && !view.entry(it).has_had_signal()
@@ -200,14 +201,13 @@ impl Watch {
     }
 
     fn is_reacting(&self, view: &View, frozen: &Frozen, parent: Node) -> bool {
-        let is_clean_up = |child| view.role(child) == Role::CleanUp;
         let may_get_signal = |child| {
             frozen.holds(child)
                 && !view.entry(child).has_had_signal()
                 && !view.role(child).is_relay()
         };
         let has_more_to_do = parent.children().any(may_get_signal);
-        let runs_command = parent.is_shell && has_more_to_do && parent.children().any(is_clean_up);
+        let runs_command = parent.is_shell && has_more_to_do && runs_clean_up(view, parent);
         let has_yet_to_start = parent.state == State::Suspended && has_more_to_do;
         if parent.is_busy() || runs_command || has_yet_to_start {
             return view.timeline.is_within(self.turn.since, PATIENCE_AT_WORK);
@@ -233,6 +233,10 @@ impl Watch {
             self.owed.push((it.identity(), effect.unwrap_or_default()));
         }
     }
+}
+
+fn runs_clean_up(view: &View, parent: Node) -> bool {
+    parent.children().any(|child| view.role(child) == Role::CleanUp)
 }
 
 fn has_passed_nothing_on(view: &View, parent: Node) -> bool {

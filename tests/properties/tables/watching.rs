@@ -254,3 +254,11 @@ fn a_child_that_has_become_due_during_a_watch_and_is_not_frozen_waits_for_the_ne
     case.at(0.3)
         .expect_scan("10 app catches\n  11 job out=pipe1\n20 new exec in=pipe1", "CONT -10");
 }
+
+#[test]
+fn they_are_let_go_with_the_rest_if_the_trap_is_running_a_command() {
+    let tree = "20 bash catches blocks=CHLD\n  21 server\n  22 sleep";
+    let mut case = after_the_command();
+    case.expect_scan(tree, "STOP -10").expect_scan(tree, "TERM 20, CONT 20");
+    case.expect_signals(&format!("{tree}\n  23 curl"), &["0.61s: TERM 22, CONT -10"]);
+}
