@@ -118,7 +118,7 @@ impl fmt::Display for Role {
             Self::Step => "step: it is a command that its parent runs",
             Self::Managed => "managed: it is under a program that goes first, and may need it",
             Self::Daemon => "daemon: it has its own session, and a clean-up may need it",
-            Self::Job => "job: it has no reason to wait",
+            Self::Job => "job: no other role fits",
         })
     }
 }
