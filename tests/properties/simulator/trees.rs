@@ -46,6 +46,7 @@ impl Builder<'_> {
         let command = match self.choices.below(8) {
             7 if may_wait => prompt(),
             5 | 6 if may_wait => self.waiting_parent(),
+            4 if !self.cooperates && self.choices.one_in(3) => unkillable(),
             _ => self.worker(),
         };
         self.fork(JOBINIT, Program { wants_to_leave: false, ..command });
@@ -62,7 +63,10 @@ impl Builder<'_> {
         for _ in 0..self.choices.below(7) {
             self.add_step(matches!(scope, Scope::Namespace | Scope::Cgroup(_)));
         }
-        if !self.cooperates && self.choices.one_in(5) {
+        if self.choices.one_in(5) {
+            self.add_script_with_helper();
+        }
+        if !self.cooperates && self.choices.one_in(3) {
             self.add_leftover();
         }
         self.settle();
@@ -121,6 +125,25 @@ impl Builder<'_> {
     fn is_apart_from_its_exec(&self, id: Id) -> bool {
         let task = &self.kernel.tasks[id];
         self.kernel.line_of(task).any(|it| it.parent == 0 && it.group != task.group)
+    }
+
+    /// `server & trap ... TERM; job`, outside the command's family as in a GitLab job.
+    fn add_script_with_helper(&mut self) {
+        let program = Program {
+            name: "bash",
+            role: Role::Script,
+            reaction: Reaction::Traps,
+            waits_for_children: self.choices.one_in(2),
+            ..Program::default()
+        };
+        let script = self.fork(COMMAND, program);
+        self.kernel.tasks[script].parent = self.kernel.tasks[JOBINIT].pid;
+        self.kernel.tasks[script].pipes = [None; 3];
+        if self.choices.one_in(3) {
+            self.add_own_logger(script);
+        }
+        self.add_awaited_child(script, 0);
+        self.kernel.tasks[script].program.foreground = Some(self.add_awaited_child(script, 0));
     }
 
     /// `ssh-agent` that ignores TERM, `sudo ssh-agent`, `runc init`, or `unshare --pid --fork sleep`.
@@ -339,4 +362,9 @@ impl Builder<'_> {
 
 fn prompt() -> Program {
     Program { name: "bash", role: Role::Prompt, reaction: Reaction::Ignores, ..Program::default() }
+}
+
+/// In state D, or frozen by its cgroup.
+fn unkillable() -> Program {
+    Program { name: "job", reaction: Reaction::Ignores, is_frozen: true, ..Program::default() }
 }

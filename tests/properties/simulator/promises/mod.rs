@@ -45,6 +45,8 @@ pub struct Promises<'a> {
     has_killed: bool,
     /// The last time that anything in scope was known to live.
     last_life: Duration,
+    /// The last to end was not jobinit's child, and ended during a scan, too early to be awaited.
+    last_end_was_silent: bool,
     /// As the first scan showed them, and their children since.
     family: BTreeSet<Id>,
     leftovers: BTreeSet<Id>,
@@ -74,6 +76,7 @@ impl<'a> Promises<'a> {
             was_blind: false,
             has_killed: false,
             last_life: kernel.now,
+            last_end_was_silent: false,
             family: BTreeSet::from([COMMAND]),
             leftovers: BTreeSet::new(),
             daemons: BTreeSet::new(),
@@ -232,6 +235,7 @@ impl<'a> Promises<'a> {
         }
         let is_watching = self.scenario.has_pidfd
             && !self.was_blind
+            && !self.last_end_was_silent
             && kernel.tasks.iter().all(|it| it.born_at.is_none() || it.origin != Origin::Visitor);
         let latency = if is_watching { Duration::from_millis(10) } else { LONGEST_DELAY };
         let is_prompt = self.has_killed
@@ -327,8 +331,11 @@ impl<'a> Promises<'a> {
     }
 
     /// For a process that has just ended by itself or of a signal.
-    pub fn check_end(&self, id: Id, anchored: &[Pid], kernel: &mut Kernel) {
+    pub fn check_end(&mut self, id: Id, anchored: &[Pid], kernel: &mut Kernel) {
         let task = kernel.tasks[id].clone();
+        let scan_ends = self.scans.last().map(|&at| at + self.scenario.scan_takes);
+        self.last_end_was_silent =
+            Some(kernel.now) <= scan_ends && task.parent != kernel.tasks[JOBINIT].pid;
         self.note_orphans(id, kernel);
         // With too little time to wait for the frozen, jobinit signals them regardless.
         if !self.was_blind
