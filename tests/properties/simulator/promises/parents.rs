@@ -126,6 +126,10 @@ impl Promises<'_> {
         if before.reads_substitution && before.reaction == Reaction::Traps {
             let has_time = self.is_at_ease(LONGEST_STAGE, kernel);
             promise!(self, kernel, !was_cut || !has_time, "task {id} runs a cut substitution");
+            // A freeze of everyone waits for no shell, so the command may pass for clean-up.
+            if let Some(command) = task.program.foreground.filter(|_| self.scenario.is_busy) {
+                kernel.tasks[command].has_raced = true;
+            }
             kernel.note("a substitution is waited for", !was_cut && !self.scans.is_empty());
         } else {
             let is_in_reach = kernel.tasks[previous].group == task.group

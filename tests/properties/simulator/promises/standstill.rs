@@ -7,10 +7,13 @@ use super::super::programs::{Reaction, Role};
 use super::Promises;
 
 const PATIENCE: Duration = Duration::from_secs(1);
+/// Work as short as this may fall between two scans, and then does not interrupt a standstill.
+const BRIEF_WORK: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub struct Standstill {
     since: Option<Duration>,
+    last_still: Duration,
     pub was_long: bool,
 }
 
@@ -19,10 +22,12 @@ impl Promises<'_> {
         if let Some(since) = self.standstill.since {
             self.standstill.was_long |= kernel.now + self.slack() >= self.patience(since, PATIENCE);
         }
-        self.standstill.since = match self.stands_still(kernel) {
-            true => self.standstill.since.or(Some(kernel.now)),
-            false => None,
-        };
+        if self.stands_still(kernel) {
+            self.standstill.since.get_or_insert(kernel.now);
+            self.standstill.last_still = kernel.now;
+        } else if kernel.now > self.standstill.last_still + BRIEF_WORK {
+            self.standstill.since = None;
+        }
         kernel.note("the stop stands still", self.standstill.was_long);
     }
 
