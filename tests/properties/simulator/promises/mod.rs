@@ -340,6 +340,7 @@ impl<'a> Promises<'a> {
         // With too little time to wait for the frozen, jobinit signals them regardless.
         if !self.was_blind
             && !self.has_killed
+            && !self.may_have_slipped_out(&task)
             && self.rules.grace > LONGEST_DELAY
             && self.slack() < KILL_PATIENCE
         {

@@ -46,9 +46,7 @@ impl Promises<'_> {
         let task = &kernel.tasks[id];
         // The job of an exec may have lost its parent since the last scan.
         let may_be_loose = task.origin == Origin::Visitor || self.may_go_unfrozen(id, kernel);
-        // It may have left its group just as that got STOP.
-        let has_moved = task.moved_at >= Some(self.times.signals_begin());
-        if task.asked_at.is_some() || may_be_loose || has_moved {
+        if task.asked_at.is_some() || may_be_loose || self.may_have_slipped_out(task) {
             return;
         }
         let has_had_stop = task.suspension.is_some() || task.stop_is_pending;

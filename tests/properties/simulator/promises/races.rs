@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::super::kernel::{Id, Kernel};
+use super::super::kernel::{Id, Kernel, Task};
 use super::super::programs::Reaction;
 use super::Promises;
 
@@ -45,6 +45,11 @@ impl Promises<'_> {
             let is_new = it.born_at.max(it.moved_at).is_some();
             is_new && (it.has_raced || kernel.is_reused(it.session))
         })
+    }
+
+    /// It may have left its group between a scan and that group's STOP, and then passes for frozen.
+    pub(super) fn may_have_slipped_out(&self, task: &Task) -> bool {
+        task.moved_at >= Some(self.times.signals_begin())
     }
 
     /// A program that sleeps between its forks is not frozen. Nor is an exec, or a job of one.
