@@ -99,6 +99,12 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         },
         ..Rules::default()
     };
+    let has_leftover = kernel.tasks.iter().any(|it| it.program.name == "left");
+    if has_leftover && choices.one_in(3) {
+        // As in a GitLab job's pod, where the linger binds leftovers alone.
+        rules.grace = Duration::from_secs(30);
+        rules.linger = None;
+    }
     if cooperates {
         rules.grace = choices.pick(&[Duration::from_secs(60), NEVER]);
         rules.linger = Some(NEVER);
