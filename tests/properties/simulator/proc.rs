@@ -5,11 +5,16 @@ use jobinit::sys::{Signal, SignalSet};
 
 use super::kernel::{Id, JOBINIT, Kernel, Task};
 use super::programs::{Reaction, Role};
+use super::scenario::Scenario;
 
 const STOP_SIGNALS: SignalSet = SignalSet::of(Signal::TERM).with(Signal::INT).with(Signal::QUIT);
 
-/// gVisor shows no masks.
-pub fn table(kernel: &Kernel, is_in_scope: &dyn Fn(Id, &Task) -> bool, shows_masks: bool) -> Table {
+pub fn table(
+    kernel: &Kernel,
+    is_in_scope: &dyn Fn(Id, &Task) -> bool,
+    scenario: &Scenario,
+) -> Table {
+    let &Scenario { shows_masks, shows_wchan, .. } = scenario;
     let show = |(_, task): (Id, &Task)| {
         let mut process = stat(task);
         let is_outsider =
@@ -18,6 +23,8 @@ pub fn table(kernel: &Kernel, is_in_scope: &dyn Fn(Id, &Task) -> bool, shows_mas
         process.is_forbidden = kernel.is_forbidden(task);
         if shows_masks {
             add_masks(&mut process, task);
+            process.is_outside_sigwait =
+                shows_wchan && process.state == State::Sleeping && !task.program.uses_sigwait;
         }
         if !task.program.is_another_users {
             add_descriptors(&mut process, task, kernel);

@@ -39,6 +39,8 @@ pub struct Scenario {
     /// gVisor has neither.
     pub shows_masks: bool,
     pub has_pidfd: bool,
+    /// `/proc` names the call in which a process sleeps.
+    pub shows_wchan: bool,
     /// The first scan meets many running processes.
     pub is_busy: bool,
     pub sight: Sight,
@@ -125,6 +127,7 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         hook_takes: choices.millis(&[20, 5000]),
         outside: draw_outside(&mut kernel, choices),
         reactions,
+        shows_wchan: choices.one_in(2),
     };
     (scenario, kernel)
 }
