@@ -92,7 +92,8 @@ impl Judge<'_> {
 
     fn is_step(&self, it: Node, manager: Node) -> bool {
         let child = self.with_wrappers(it);
-        child.parent == manager.pid && child.is_run_as_step_of(&manager) && !it.listens
+        let can_be_watched = self.facts.tree.platform.shows_signals && child.parent == manager.pid;
+        can_be_watched && child.is_run_as_step_of(&manager) && !it.listens
     }
 
     /// The outermost of the wrappers around it, or else itself.
