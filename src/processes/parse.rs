@@ -61,6 +61,8 @@ pub fn status(file: &[u8], it: &mut Process) {
     it.ignored.0 |= mask("SigIgn:") & REAL_TIME;
     it.caught.0 |= mask("SigCgt:") & REAL_TIME;
     it.owners = owners(file);
+    it.sleeps =
+        value(file, "voluntary_ctxt_switches:").and_then(number).filter(|_| it.threads == 1);
     // It has a PID in each namespace, the innermost last.
     let inner_pids = words(value(file, "NSpid:").unwrap_or_default()).skip(1);
     it.is_inner_init = inner_pids.last() == Some(b"1");

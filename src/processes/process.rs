@@ -90,6 +90,8 @@ pub struct Process {
     // Of a large table, not every process has the rest filled in.
     pub pending: SignalSet,
     pub owners: Owners,
+    /// How often it has gone to sleep. Not known for one with threads.
+    pub sleeps: Option<u64>,
     /// jobinit may not signal it.
     pub is_forbidden: bool,
     /// It is PID 1 of a namespace inside ours, so a signal reaches it only if it has a handler.
@@ -111,7 +113,7 @@ pub struct Process {
     pub fifo: Stream,
     /// It is a shell that has a pipe on a descriptor of its own, as while it reads a `$(...)`.
     pub reads_pipe_of_its_own: bool,
-    /// Known only for one that is run as a step.
+    /// Known only for one that is run as a step, or is frozen while its shell is watched.
     pub listens: bool,
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 
 use super::inspect::Inspector;
-use super::{Platform, Proc, Scope, State, Table, sockets};
+use super::{Platform, Proc, Process, Scope, State, Table, sockets};
 use crate::sys::process::own_pid;
 use crate::sys::{Pid, Signal, heap, now};
 
@@ -113,10 +113,15 @@ impl Scan {
 
 /// The kernel's lists of sockets are slow to read, so this asks only where the answer counts.
 fn find_listeners(proc: &Proc, table: &mut Table) {
+    let may_serve_trap = |it: &Process, shell: &Process| {
+        shell.is_shell && it.state == State::Suspended && shell.state != State::Suspended
+    };
     for place in 0..table.processes.len() {
         let parent = table.place_of_parent(place).and_then(|at| table.processes.get(at));
-        let pair = table.processes.get(place).zip(parent);
-        if pair.is_some_and(|(it, parent)| it.is_run_as_step_of(parent))
+        let counts = |(it, parent): (&Process, &Process)| {
+            it.is_run_as_step_of(parent) || (place < CROWD && may_serve_trap(it, parent))
+        };
+        if table.processes.get(place).zip(parent).is_some_and(counts)
             && let Some(it) = table.processes.get_mut(place)
         {
             it.listens = sockets::listens(proc, it.pid);

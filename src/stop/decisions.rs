@@ -3,10 +3,11 @@
 use super::ledger::Effect;
 use super::relays::{self, Relays};
 use super::roles::Role;
+use super::standstill::stirred_groups;
 use super::tree::{Column, Node};
 use super::verdicts::{Verdict, Why};
 use super::{Facts, Phase};
-use crate::processes::Stream;
+use crate::processes::{Group, Stream};
 use crate::set::Set;
 use crate::sys::{Pid, Signal};
 
@@ -42,6 +43,7 @@ pub struct Judge<'a> {
     pub relays: Relays,
     pub left: Left,
     pub decisions: Decisions,
+    stirred: Option<Set<Group>>,
 }
 
 /// Who is left, besides relays.
@@ -56,7 +58,7 @@ pub fn decide(facts: &Facts) -> Decisions {
     let relays = relays::find(facts);
     let left = who_is_left(facts, &relays);
     let decisions = Decisions { column: Column::new(facts.tree), cut: Set::default() };
-    let mut judge = Judge { facts, relays, left, decisions };
+    let mut judge = Judge { facts, relays, left, decisions, stirred: stirred_groups(facts) };
     loop {
         let mut has_cut_more = false;
         for it in facts.tree.nodes() {
@@ -151,7 +153,10 @@ impl Judge<'_> {
         let is_its_job =
             lineage.is_interactive && lineage.is_family && parent.session == it.session;
         let is_in_its_group = takes_group && parent.group == it.group;
-        above.is_addressee && (above.role == Role::Wrapper || is_its_job || is_in_its_group)
+        let is_forgotten = self.stirred.as_ref().is_some_and(|groups| !groups.contains(it.group));
+        let is_awaited = takes_group && parent.is_shell && is_forgotten;
+        above.is_addressee
+            && (above.role == Role::Wrapper || is_its_job || is_in_its_group || is_awaited)
     }
 
     fn is_reached_otherwise(&self, it: Node) -> bool {

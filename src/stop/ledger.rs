@@ -41,6 +41,8 @@ struct Conduct {
     had_parents_handlers: bool,
     reaped_faults: Option<u64>,
     has_reaped: bool,
+    sleeps: Option<u64>,
+    may_have_woken: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -104,6 +106,9 @@ impl Conduct {
         }
         let before = self.reaped_faults.replace(it.reaped_faults);
         self.has_reaped |= before.is_some_and(|before| before != it.reaped_faults);
+        let first_count = self.sleeps.or(it.sleeps);
+        self.sleeps = first_count;
+        self.may_have_woken |= it.is_busy() || it.sleeps.is_none() || it.sleeps != first_count;
     }
 }
 
@@ -134,6 +139,11 @@ impl Entry {
     pub fn may_start_stray(&self) -> bool {
         let Conduct { has_slept, has_reaped, .. } = self.before_signal;
         self.signalled.is_some_and(|it| it.effect.is_trapped) && (!has_slept || has_reaped)
+    }
+
+    /// If not, it has slept since the first scan, so nobody has signalled it.
+    pub fn may_have_woken(&self) -> bool {
+        self.before_signal.may_have_woken
     }
 
     /// Whether the stop had come to it by the last scan.

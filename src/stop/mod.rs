@@ -36,7 +36,7 @@ use pipes::Pipes;
 pub use relays::Relay;
 pub use roles::Role;
 use round::{Repeat, Round};
-use standstill::Standstill;
+use standstill::{Held, Standstill};
 pub use timeline::{Deadline, Event, NEVER, Phase, Request, Rules, Timeline};
 use tree::{Disposition, Tree};
 pub use verdicts::{Verdict, Why};
@@ -264,7 +264,8 @@ impl Stop {
             Verdict::Wait { until, .. } => Some(until),
             _ => None,
         });
-        let calls = [timeline.last_call(), timeline.daemons_call()];
+        let standstill_ends = self.standstill.lets_go_at(Held::Children, timeline);
+        let calls = [timeline.last_call(), timeline.daemons_call(), standstill_ends];
         let alarms = waits.chain(self.kept_ends.time_limits()).chain(calls);
         alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min)
     }

@@ -55,7 +55,9 @@ fn recognise(
     if it.is_command() || it.is_exec() {
         return None;
     }
-    let starts_workers = it.is_shell || it.has_children() || it.is(Kind::WorkerPool);
+    // In `| sudo tee log`, sudo would pass a signal on to the relay.
+    let has_workers = it.has_children() && !it.is(Kind::Forwarder);
+    let starts_workers = it.is_shell || has_workers || it.is(Kind::WorkerPool);
     if logs.contains(it.stdin) && !starts_workers && !it.writes_to(it.stdin) {
         return Some(Relay::ReadsLog);
     }

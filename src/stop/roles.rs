@@ -5,8 +5,9 @@ use std::fmt;
 use super::Facts;
 use super::decisions::Judge;
 use super::relays::Relay;
-use super::tree::Node;
-use crate::processes::{Kind, Stream};
+use super::tree::{Disposition, Node};
+use crate::processes::{Kind, Session, Stream};
+use crate::sys::Signal;
 
 /// A shell with more children than this has workers, not helpers.
 const MOST_HELPERS: usize = 8;
@@ -64,7 +65,8 @@ impl Judge<'_> {
             return Role::Relay(relay);
         }
         let is_known_wrapper = facts.has_all_roles(it) && it.is(Kind::Wrapper) && !it.is_shell;
-        if (is_known_wrapper || facts.is_named_wrapper(it)) && it.has_children() {
+        let is_wrapper = is_known_wrapper || facts.is_named_wrapper(it) || self.would_hang_up(it);
+        if is_wrapper && it.has_children() {
             return Role::Wrapper;
         }
         match (manager, entry.last.role) {
@@ -78,6 +80,14 @@ impl Judge<'_> {
         }
     }
 
+    /// As the shell of `script -c` does: when it dies, the kernel sends its terminal's jobs HUP.
+    fn would_hang_up(&self, it: Node) -> bool {
+        let leads_terminal = it.is_shell && it.has_terminal && it.session == Session(it.pid);
+        leads_terminal
+            && it.disposition(Signal::TERM) == Disposition::Default
+            && it.parent().is_some_and(|parent| self.decisions.of(parent).role == Role::Wrapper)
+    }
+
     /// Whether a shell has left it behind to run something else, outside any pipeline.
     pub fn is_in_background(&self, it: Node, shell: Node) -> bool {
         let is_own_pipe = |stream, shells| matches!(stream, Stream::Pipe(_)) && stream != shells;
@@ -87,7 +97,11 @@ impl Judge<'_> {
         let is_command = |&child: &Node| self.relays.of(child).is_none() && !is_clean_up(child);
         let commands = || shell.children().filter(is_command).take(MOST_HELPERS + 2);
         let is_younger = |other: Node| (other.started, other.pid) > (it.started, it.pid);
-        !is_in_pipeline && commands().count() <= MOST_HELPERS + 1 && commands().any(is_younger)
+        // After `server & wait` it is the youngest, and the trap has begun without its end.
+        let serves_trap = it.listens && shell.children().any(is_clean_up);
+        !is_in_pipeline
+            && commands().count() <= MOST_HELPERS + 1
+            && (serves_trap || commands().any(is_younger))
     }
 
     fn is_step(&self, it: Node, manager: Node) -> bool {

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::ledger::Ledger;
 use super::tree::{Node, Tree};
-use super::{NEVER, Timeline};
-use crate::processes::Kind;
+use super::{Facts, NEVER, Timeline};
+use crate::processes::{Group, Kind};
+use crate::set::Set;
 
 /// Who is let go in a standstill, in this order.
 #[derive(Clone, Copy)]
@@ -56,6 +57,16 @@ impl Standstill {
         let patience = Duration::from_millis(millis);
         self.current.map_or(NEVER, |it| timeline.patience(it.since, patience, 2))
     }
+}
+
+/// In a long standstill, the groups in which somebody may have woken. A trap may have signalled
+/// those. For any other, as for that of `timeout job &`, it waits in vain.
+pub fn stirred_groups(facts: &Facts) -> Option<Set<Group>> {
+    let Facts { tree, ledger, standstill, timeline, .. } = facts;
+    if timeline.now() < standstill.lets_go_at(Held::Children, timeline) {
+        return None;
+    }
+    Some(tree.nodes().filter(|&it| ledger.entry(it).may_have_woken()).map(|it| it.group).collect())
 }
 
 /// Whether it is to end by itself: it has had its signal, or is clean-up.

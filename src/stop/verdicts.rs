@@ -87,7 +87,9 @@ impl Judge<'_> {
                 None => linger(RELAY_PATIENCE),
             },
             (Role::Wrapper, _) if self.has_own_children(it) => wait(Why::ChildrenGoFirst, NEVER),
-            (Role::Wrapper, _) if !self.facts.is_named_wrapper(it) => linger(WRAPPER_PATIENCE),
+            (Role::Wrapper, _) if !it.is_shell && !self.facts.is_named_wrapper(it) => {
+                linger(WRAPPER_PATIENCE)
+            }
             (Role::Helper, Some(_)) => wait(
                 Why::ShellMayNeedIt,
                 timeline.last_resort().min(self.standstill(Held::Children)),

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use nix::errno::Errno;
 use nix::time::ClockId;
 
 use crate::launch::formats::{Format, identify};
@@ -16,8 +17,8 @@ use crate::text::{Escaped, as_path};
 /// Stops at the first destination that fails.
 #[inline(never)]
 pub fn install(destinations: &[CString]) -> Result<(), String> {
-    let binary =
-        own_binary().map_err(|error| format!("cannot read the running binary: {error}"))?;
+    let binary = own_binary()
+        .map_err(|error| format!("cannot read the running binary: {}", reason(&error)))?;
     for destination in destinations {
         copy(&binary, destination)?;
     }
@@ -39,15 +40,21 @@ fn copy(binary: &[u8], destination: &CStr) -> Result<(), String> {
     // Containers that share a volume all have the same PIDs, so the time names the draft.
     let now = sys::read_clock(ClockId::CLOCK_REALTIME);
     let draft = path.with_file_name(format!(".jobinit.{}.{}", now.as_secs(), now.subsec_nanos()));
-    let failure = |error| format!("cannot install to {}: {error}", Escaped(destination.to_bytes()));
+    let refusal =
+        |reason| format!("cannot install to {}: {reason}", Escaped(destination.to_bytes()));
+    let failure = |error| refusal(reason(&error));
     if path.symlink_metadata().is_ok_and(|old| !old.is_file() && !old.is_symlink()) {
-        return Err(failure(io::Error::other("something other than a file is there")));
+        return Err(refusal("something other than a file is there"));
     }
     let file = File::create_new(&draft).map_err(failure)?;
     fill_and_rename(file, binary, &draft, &path).map_err(|error| {
         let _ = fs::remove_file(&draft);
         failure(error)
     })
+}
+
+fn reason(error: &io::Error) -> &'static str {
+    sys::strerror(error.raw_os_error().map_or(Errno::EIO, Errno::from_raw))
 }
 
 fn own_binary() -> io::Result<Vec<u8>> {

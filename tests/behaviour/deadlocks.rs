@@ -105,3 +105,18 @@ fn nobody_is_released_while_a_clean_up_is_at_work() {
         outcome.wrote("copy", &["cleaned"]).in_order(&["trap finished", "daemon TERM"])
     });
 }
+
+/// `timeout` leads a group of its own, which the command's signal does not reach.
+#[test]
+fn an_entry_point_that_waits_for_a_child_in_another_group_ends_with_no_grace() {
+    let script = "timeout 1000 sleep 1000 &
+        trap 'wait; note trap finished; exit' TERM; note job ready; wait";
+    the_trap_finishes_with_no_settings(&["bash"], [script.to_owned()].into_iter());
+    the_trap_finishes_with_no_settings(&["sh"], [script.to_owned()].into_iter());
+}
+
+#[test]
+fn but_one_that_the_trap_has_signalled_is_left_to_its_long_clean_up() {
+    let script = "set -m; $W careful slowly & trap 'kill $!; wait; exit' TERM; wait";
+    jobinit("").start(script).stop_at_rest(&["careful"]).saw("careful", SAVED);
+}

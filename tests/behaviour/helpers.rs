@@ -36,6 +36,12 @@ fn a_helper_may_be_started_in_any_way() {
 }
 
 #[test]
+fn a_server_is_a_helper_even_as_the_youngest_child() {
+    let lines = [EXIT_TRAP, TERM_TRAP].map(|trap| format!("$W serve helper unix & {trap}; wait"));
+    the_helper_serves_the_trap(WITH_ROLES, &lines);
+}
+
+#[test]
 fn the_foreground_may_be_a_pipeline_or_a_script() {
     let foregrounds = ["sleep 1000 | sort", "sleep 1000 2>&1 | tee copy", "sh -c 'sleep 1000; :'"];
     let lines = foregrounds.map(|it| format!("$W watch helper & {EXIT_TRAP}; {it}"));

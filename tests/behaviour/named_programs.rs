@@ -81,7 +81,9 @@ fn a_part_of_a_name_does_not_match() {
 
 #[test]
 fn script_is_a_wrapper_with_no_setting() {
-    careful_is_saved(WITH_ROLES, &["script -qec 'exec $W careful slowly' /dev/null"]);
+    // Without the `exec`, a shell leads the terminal, and its end would hang up the job.
+    let commands = ["exec $W careful slowly", "$W careful slowly; exit", "bash trapping; exit"];
+    careful_is_saved(WITH_ROLES, &commands.map(|it| format!("script -qec '{it}' /dev/null")));
 }
 
 #[test]

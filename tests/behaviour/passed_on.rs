@@ -105,6 +105,22 @@ fn a_trap_has_time_to_run_a_command_before_it_passes_the_signal_on() {
 }
 
 #[test]
+fn a_trap_may_sleep_for_a_second_first() {
+    let script = "$W careful & trap 'sleep 1; kill $!; wait; exit 1' TERM; wait";
+    careful_is_saved(EVERYWHERE, &[script]);
+}
+
+/// Each suspends itself when it finds its child stopped, and then continues that child.
+#[test]
+#[ignore = "needs root"]
+fn a_parents_bare_cont_is_no_signal() {
+    let parents = ["runuser -u root --", "unshare --fork"];
+    let script = "bash -c 'trap \"note trap finished; exit\" TERM; note job ready; idle'";
+    let lines = parents.map(|parent| format!("exec {parent} {script}"));
+    stop_each(COMMAND, &lines, &["job"], |outcome| outcome.saw("trap", &["finished"]));
+}
+
+#[test]
 fn an_exit_trap_that_passes_the_signal_on_does_not_double_it() {
     let script = r#"$W careful & trap "kill $!; wait" EXIT; sleep 1000"#;
     careful_is_saved(EVERYWHERE, &[script, &script_under("bash", script)]);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::frozen::Frozen;
 use super::sending::send;
 use super::watchable::{can_be_watched, is_safe_to_hold, to_hold};
-use crate::processes::{Identity, State};
+use crate::processes::{Identity, Kind, State};
 use crate::set::Set;
 use crate::stop::ledger::{Act, Effect};
 use crate::stop::roles::Role;
@@ -18,6 +18,8 @@ use crate::sys::{Signal, Target};
 const PATIENCE: Duration = Duration::from_millis(300);
 /// The same for one that is still running, or whose trap is running a command.
 const PATIENCE_AT_WORK: Duration = Duration::from_millis(600);
+/// The same for a trap that sleeps, as in `sleep 1; kill $!`.
+const PATIENCE_ASLEEP: Duration = Duration::from_millis(1250);
 /// All turns together. The parents that are left then run unwatched.
 const LONGEST_WATCH: Duration = Duration::from_millis(1500);
 const MOST_TURNS: usize = 16;
@@ -30,6 +32,8 @@ pub struct Watch {
     /// Those that could not be frozen.
     exempt: Set<Identity>,
     has_let_foreground_go: bool,
+    /// A parent has suspended itself with its child. It will continue that child, with no signal.
+    has_met_job_control: bool,
     /// The signals that are being held back, in case the next scan fails.
     owed: Vec<(Identity, Effect)>,
 }
@@ -57,6 +61,7 @@ impl Watch {
             have_had_turn: Set::default(),
             exempt,
             has_let_foreground_go: false,
+            has_met_job_control: false,
             owed: Vec::new(),
         };
         watch.next_turn(view, frozen, true, plan)
@@ -71,6 +76,7 @@ impl Watch {
             // su and sudo suspend themselves when they find their child stopped.
             for it in parents().filter(|it| it.state == State::Suspended) {
                 plan.signals.push((Target::Process(it.pid), Signal::CONT));
+                self.has_met_job_control |= !it.is(Kind::Forwarder);
             }
             self.turn.was_quiet = is_quiet;
             self.note_owed(view, frozen, plan);
@@ -86,7 +92,8 @@ impl Watch {
     pub fn passed_on(&self, frozen: &Frozen, it: Node, stop_signal: Signal) -> Option<Signal> {
         let mut watched = it.ancestors().filter(|it| self.have_had_turn.contains(it.identity()));
         // An init or sudo passes on our CONT with the signal, which then does not stay pending.
-        if frozen.was_continued_by_another(it) && watched.any(|parent| !parent.is_shell) {
+        let was_continued = frozen.was_continued_by_another(it) && !self.has_met_job_control;
+        if was_continued && watched.any(|parent| !parent.is_shell) {
             return Some(Signal::TERM);
         }
         let signals = [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT, stop_signal];
@@ -209,6 +216,9 @@ impl Watch {
         let has_more_to_do = parent.children().any(may_get_signal);
         let runs_command = parent.is_shell && has_more_to_do && runs_clean_up(view, parent);
         let has_yet_to_start = parent.state == State::Suspended && has_more_to_do;
+        if runs_command && parent.children().any(|it| it.is(Kind::Sleep) && !frozen.holds(it)) {
+            return view.timeline.is_within(self.turn.since, PATIENCE_ASLEEP);
+        }
         if parent.is_busy() || runs_command || has_yet_to_start {
             return view.timeline.is_within(self.turn.since, PATIENCE_AT_WORK);
         }

@@ -67,9 +67,10 @@ pub struct Script {
 }
 
 impl Script {
-    /// Whether its TERM trap has no `exit`, and its foreground is a loop that then goes on for ever.
+    /// Whether its TERM trap has no `exit`, and its foreground then goes on for ever.
     pub fn outlives_its_trap(&self) -> bool {
-        self.text.contains("TERM trap finished' TERM") && self.text.contains("\nwhile :; do")
+        let goes_on = self.text.contains("\nwhile ") || self.text.contains("\nread line");
+        goes_on && self.text.contains("TERM trap finished' TERM")
     }
 
     pub fn new(seed: u64) -> Self {

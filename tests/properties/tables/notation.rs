@@ -161,6 +161,8 @@ impl Row {
             "mere-fork" => it.has_execd = false,
             "script" => it.is_shell = true,
             "interactive" => it.is_interactive = true,
+            "sleeps" => it.sleeps = value.parse().ok(),
+            "terminal" => it.has_terminal = true,
             "listens" => it.listens = true,
             "reaped" => it.reaped_faults = value.parse().unwrap(),
 

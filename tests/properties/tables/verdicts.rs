@@ -928,3 +928,45 @@ mod what_cannot_react {
         case.expect("22 agent new-session forbidden").expect_deadline("0.75s");
     }
 }
+
+#[test]
+fn a_group_that_the_commands_trap_waits_for_is_reached_unless_it_has_woken() {
+    let mut case = after_term();
+    case.scan(
+        "10 bash catches\n  11 timeout new-group sleeps=3\n  12 timeout new-group sleeps=3\n",
+    );
+    case.expect(
+        "
+        10 bash catches                     | Job: TERM at 0s
+          11 timeout new-group sleeps=3     | Job: CommandGoesFirst
+          12 timeout new-group sleeps=4     | Job: CommandGoesFirst",
+    );
+    case.at(1.1).expect(
+        "
+        10 bash catches
+          11 timeout new-group sleeps=3     | Job: TERM at 1.1s
+          12 timeout new-group sleeps=4     | Job: CommandGoesFirst",
+    );
+}
+
+#[test]
+fn the_shell_that_leads_a_wrappers_terminal_goes_right_after_its_children() {
+    let mut case = after_the_command();
+    case.expect(
+        "
+        20 script catches                   | Wrapper: ChildrenGoFirst
+          21 sh new-session terminal        | Wrapper: ChildrenGoFirst
+            22 job catches                  | Job: TERM at 0s",
+    );
+    case.at(2.0).expect("20 script catches\n  21 sh new-session terminal | Wrapper: TERM at 2s");
+}
+
+#[test]
+fn a_forwarder_that_reads_a_log_is_a_relay() {
+    after_the_command().expect(
+        "
+        20 job log=pipe1 catches
+        21 sudo catches in=pipe1    | Relay(ReadsLog): RelayIsFed
+          22 tee in=pipe1           | Relay(ReadsLog): RelayIsFed",
+    );
+}

@@ -77,7 +77,8 @@ fn how_long_a_parent_has() {
         ("su", "10 su catches suspended\n  11 job", "0.6s"),
         ("bash", "10 bash catches\n  11 job", "0.01s"),
         ("bash", "10 bash catches running\n  11 job", "0.61s"),
-        ("bash", "10 bash catches\n  12 sleep\n  11 job", "0.61s"),
+        ("bash", "10 bash catches\n  12 rm\n  11 job", "0.61s"),
+        ("bash", "10 bash catches\n  12 sleep\n  11 job", "1.26s"),
     ] {
         watching(parent).expect(&format!("{tree} | Job: TERM at {seconds}"));
     }
