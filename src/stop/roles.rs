@@ -133,7 +133,7 @@ impl fmt::Display for Role {
             Self::Step => "step: it is a command that its parent runs",
             Self::Managed => "managed: it is under a program that goes first, and may need it",
             Self::Daemon => "daemon: it has its own session, and a clean-up may need it",
-            Self::Job => "job: no other role fits",
+            Self::Job => "job: it fits no other role",
         })
     }
 }
