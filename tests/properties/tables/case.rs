@@ -185,18 +185,19 @@ impl Case {
 
     fn run(&mut self, rows: &[Row]) -> Vec<String> {
         let (mut lines, mut previous) = (Vec::new(), Signals::new());
-        let mut has_signalled = false;
         for _ in 0..1000 {
+            let was_between_rounds = self.stop.is_between_rounds();
             let signals = self.scan_rows(rows).signals;
             let is_news = !signals.is_empty() && signals != previous;
             if is_news {
                 lines.push(format!("{}: {}", seconds(self.now), describe_signals(&signals)));
             }
             let is_nudge = |signal| [Signal::STOP, Signal::CONT, Signal::HUP].contains(&signal);
-            has_signalled |= signals.iter().any(|&(_, signal)| !is_nudge(signal));
+            let has_signalled = signals.iter().any(|&(_, signal)| !is_nudge(signal));
             previous = signals;
+            // What a round has learnt shows only in the verdicts of the scan after it.
             if self.stop.is_between_rounds() {
-                if !std::mem::take(&mut has_signalled) {
+                if was_between_rounds && !has_signalled {
                     return lines;
                 }
             } else if !is_news {

@@ -59,7 +59,14 @@ fn a_parent_with_no_handler_is_frozen_alone_to_see_whether_it_is_in_sigwait() {
 }
 
 #[test]
-fn a_line_of_such_parents_is_looked_at_together() {
+fn in_a_group_that_could_be_hung_up_the_older_members_are_frozen_with_such_a_parent() {
+    after_term().expect_scan("9 other\n10 app\n  11 worker", "STOP 10");
+    let not_first_of_session = "9 other session=1\n10 app session=1\n  11 worker";
+    after_term().expect_scan(not_first_of_session, "STOP 9, STOP 10");
+}
+
+#[test]
+fn a_line_of_parents_with_no_handler_is_looked_at_together() {
     let line = "20 one\n  21 two\n    22 three\n      23 last";
     after_term().expect_scan(line, "STOP 20, STOP 21, STOP 22");
     let with_handler = "20 one\n  21 two catches\n    22 three\n      23 last";

@@ -58,6 +58,7 @@ fn a_hold_ends_when_all_of_its_parts_are_done() {
         rules.has_hook = true;
         rules.has_hold_path = true;
     });
+    assert!(case.stop.timeline().waits_for_hook() && case.stop.timeline().waits_for_path());
     assert_eq!(phase(case.event(Event::HookEnded).at(6.0)), Phase::Holding);
     assert!(!case.stop.timeline().waits_for_hook());
     assert_eq!(phase(case.event(Event::HoldPathGone)), Phase::Command);
