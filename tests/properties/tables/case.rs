@@ -122,6 +122,10 @@ impl Case {
         self.event(Event::CommandEnded)
     }
 
+    pub fn continue_behind_its_back(&mut self, pid: Pid) {
+        self.stopped.remove(&pid);
+    }
+
     pub fn at(&mut self, seconds: f64) -> &mut Self {
         let time = Duration::from_micros((seconds * 1e6).round() as u64);
         assert!(time >= self.now, "it is {:?} already", self.now);

@@ -363,6 +363,13 @@ mod parents_and_children {
               41 provider listens  | Managed: ParentGoesFirst until 19s"
         ));
     }
+
+    #[test]
+    fn under_gvisor_no_child_is_a_step() {
+        after_term()
+            .under_gvisor()
+            .expect("20 task\n  21 tofu | Managed: ParentGoesFirst until 19s");
+    }
 }
 
 /// tini puts its child in a group that cannot be watched, so that child is taken to have had the signal.
@@ -537,6 +544,20 @@ mod helpers {
               21 job new-group  | Job: CommandGoesFirst",
         );
     }
+
+    #[test]
+    fn the_youngest_child_is_one_if_it_listens_and_the_trap_has_begun() {
+        for (server, trap, fate) in [
+            ("listens", "  22 curl", "Helper: ShellMayNeedIt until 19s"),
+            ("listens", "", "Job: TERM at 0.01s"),
+            ("", "  22 curl", "Job: TERM at 0.61s"),
+        ] {
+            let tree = format!("20 bash catches blocks=CHLD\n  21 server {server}");
+            let mut case = after_term();
+            case.expect_scan(&tree, "STOP -10").expect_scan(&tree, "TERM 20, CONT 20");
+            case.expect(&format!("{tree} | {fate}\n{trap}"));
+        }
+    }
 }
 
 mod wrappers {
@@ -602,6 +623,34 @@ mod wrappers {
                 22 su catches     | Wrapper: ChildrenGoFirst
                   23 tofu         | Step: ParentGoesFirst until 1s",
         );
+    }
+
+    #[test]
+    fn the_shell_that_leads_a_wrappers_terminal_goes_right_after_its_children() {
+        let mut case = after_the_command();
+        case.expect(
+            "
+            20 script catches                   | Wrapper: ChildrenGoFirst
+              21 sh new-session terminal        | Wrapper: ChildrenGoFirst
+                22 job catches                  | Job: TERM at 0s",
+        );
+        case.at(2.0)
+            .expect("20 script catches\n  21 sh new-session terminal | Wrapper: TERM at 2s");
+    }
+
+    #[test]
+    fn only_a_shell_whose_death_would_hang_up_that_terminal_is_one() {
+        for child in [
+            "sh new-session",
+            "sh terminal",
+            "sh new-session terminal ignores",
+            "vim new-session terminal",
+        ] {
+            after_the_command()
+                .expect(&format!("20 script\n  21 {child} | Job: TERM at 0s\n    22 job"));
+        }
+        after_the_command()
+            .expect("20 sh\n  21 sh new-session terminal | Job: TERM at 0s\n    22 job");
     }
 }
 
@@ -712,6 +761,16 @@ mod relays {
         );
         // After a stop signal, this is `echo yes | terraform`.
         after_the_command().expect("21 terraform in=pipe1 | Job: TERM at 0s");
+    }
+
+    #[test]
+    fn a_forwarder_that_reads_a_log_is_a_relay() {
+        after_the_command().expect(
+            "
+            20 job log=pipe1 catches
+            21 sudo catches in=pipe1    | Relay(ReadsLog): RelayIsFed
+              22 tee in=pipe1           | Relay(ReadsLog): RelayIsFed",
+        );
     }
 }
 
@@ -876,6 +935,48 @@ mod a_standstill {
         case.expect(&polling("", "RelayIsFed"));
         case.at(20.0).expect(&polling("", "RelayIsFed"));
     }
+
+    #[test]
+    fn a_group_that_the_commands_trap_waits_for_is_reached_unless_it_has_woken() {
+        let mut case = after_term();
+        case.scan(
+            "10 bash catches\n  11 timeout new-group sleeps=3\n  12 timeout new-group sleeps=3\n",
+        );
+        case.expect(
+            "
+            10 bash catches                     | Job: TERM at 0s
+              11 timeout new-group sleeps=3     | Job: CommandGoesFirst
+              12 timeout new-group sleeps=4     | Job: CommandGoesFirst",
+        );
+        case.at(1.1).expect(
+            "
+            10 bash catches
+              11 timeout new-group sleeps=3     | Job: TERM at 1.1s
+              12 timeout new-group sleeps=4     | Job: CommandGoesFirst",
+        );
+    }
+
+    #[test]
+    fn such_a_group_is_reached_only_under_a_shell_and_if_all_of_it_is_known_to_have_slept() {
+        let (reached, waits) = ("Job: TERM at 1s", "Job: CommandGoesFirst");
+        for (single_child, others, fate) in [
+            (false, "", reached),
+            (true, "", waits),
+            (false, "    12 job", waits),
+            (false, "    12 job sleeps=3 running", waits),
+        ] {
+            let tree =
+                |fate| format!("10 bash catches\n  11 job new-group sleeps=3 | {fate}\n{others}");
+            let mut case = after_term_with(|rules| rules.single_child = single_child);
+            case.expect(&tree(waits)).at(1.0).expect(&tree(fate));
+        }
+        let under_program = "
+            10 bash catches
+              11 postgres catches
+                12 bash catches reads-own-pipe
+                13 backend new-group sleeps=3  | Job: CommandGoesFirst";
+        after_term().expect(under_program).at(3.0).expect(under_program);
+    }
 }
 
 /// Once only these and their relays are left, the KILL comes after the linger of 0.75 s.
@@ -927,46 +1028,4 @@ mod what_cannot_react {
         case.expect("21 rm forbidden | CleanUp: spared").expect_deadline("29s");
         case.expect("22 agent new-session forbidden").expect_deadline("0.75s");
     }
-}
-
-#[test]
-fn a_group_that_the_commands_trap_waits_for_is_reached_unless_it_has_woken() {
-    let mut case = after_term();
-    case.scan(
-        "10 bash catches\n  11 timeout new-group sleeps=3\n  12 timeout new-group sleeps=3\n",
-    );
-    case.expect(
-        "
-        10 bash catches                     | Job: TERM at 0s
-          11 timeout new-group sleeps=3     | Job: CommandGoesFirst
-          12 timeout new-group sleeps=4     | Job: CommandGoesFirst",
-    );
-    case.at(1.1).expect(
-        "
-        10 bash catches
-          11 timeout new-group sleeps=3     | Job: TERM at 1.1s
-          12 timeout new-group sleeps=4     | Job: CommandGoesFirst",
-    );
-}
-
-#[test]
-fn the_shell_that_leads_a_wrappers_terminal_goes_right_after_its_children() {
-    let mut case = after_the_command();
-    case.expect(
-        "
-        20 script catches                   | Wrapper: ChildrenGoFirst
-          21 sh new-session terminal        | Wrapper: ChildrenGoFirst
-            22 job catches                  | Job: TERM at 0s",
-    );
-    case.at(2.0).expect("20 script catches\n  21 sh new-session terminal | Wrapper: TERM at 2s");
-}
-
-#[test]
-fn a_forwarder_that_reads_a_log_is_a_relay() {
-    after_the_command().expect(
-        "
-        20 job log=pipe1 catches
-        21 sudo catches in=pipe1    | Relay(ReadsLog): RelayIsFed
-          22 tee in=pipe1           | Relay(ReadsLog): RelayIsFed",
-    );
 }

@@ -69,6 +69,16 @@ fn a_child_that_a_program_has_continued_has_had_its_signal() {
 }
 
 #[test]
+fn a_cont_from_a_parent_that_has_suspended_itself_is_no_signal_unless_that_is_a_forwarder() {
+    for (parent, fate) in [("runuser", "TERM at 0.3s"), ("sudo", "spared")] {
+        let mut case = watching(parent);
+        case.expect_scan(&format!("10 {parent} catches suspended\n  11 job"), "CONT 10");
+        case.continue_behind_its_back(11);
+        case.expect(&format!("10 {parent} catches\n  11 job | Job: {fate}"));
+    }
+}
+
+#[test]
 fn how_long_a_parent_has() {
     for (parent, tree, seconds) in [
         ("app", "10 app catches\n  11 job", "0.3s"),

@@ -45,8 +45,8 @@ pub struct Promises<'a> {
     has_killed: bool,
     /// The last time that anything in scope was known to live.
     last_life: Duration,
-    /// The last to end was not jobinit's child, and ended during a scan, too early to be awaited.
-    last_end_was_silent: bool,
+    /// One that was not jobinit's child has ended during the last scan, too early to be awaited.
+    has_silent_end: bool,
     /// As the first scan showed them, and their children since.
     family: BTreeSet<Id>,
     leftovers: BTreeSet<Id>,
@@ -76,7 +76,7 @@ impl<'a> Promises<'a> {
             was_blind: false,
             has_killed: false,
             last_life: kernel.now,
-            last_end_was_silent: false,
+            has_silent_end: false,
             family: BTreeSet::from([COMMAND]),
             leftovers: BTreeSet::new(),
             daemons: BTreeSet::new(),
@@ -101,6 +101,7 @@ impl<'a> Promises<'a> {
     pub fn note_scan(&mut self, can_see: bool, kernel: &mut Kernel) {
         kernel.note("sight comes back", can_see && self.was_blind);
         self.was_blind |= !can_see;
+        self.has_silent_end = false;
         let is_first = self.scans.is_empty() && !self.sent.iter().any(|it| is_request(it.2));
         let job_sessions = [self.rules.command, kernel.tasks[JOBINIT].session, 0];
         for (id, task) in self.left(kernel).collect::<Vec<_>>() {
@@ -235,7 +236,7 @@ impl<'a> Promises<'a> {
         }
         let is_watching = self.scenario.has_pidfd
             && !self.was_blind
-            && !self.last_end_was_silent
+            && !self.has_silent_end
             && kernel.tasks.iter().all(|it| it.born_at.is_none() || it.origin != Origin::Visitor);
         let latency = if is_watching { Duration::from_millis(10) } else { LONGEST_DELAY };
         let is_prompt = self.has_killed
@@ -334,7 +335,7 @@ impl<'a> Promises<'a> {
     pub fn check_end(&mut self, id: Id, anchored: &[Pid], kernel: &mut Kernel) {
         let task = kernel.tasks[id].clone();
         let scan_ends = self.scans.last().map(|&at| at + self.scenario.scan_takes);
-        self.last_end_was_silent =
+        self.has_silent_end |=
             Some(kernel.now) <= scan_ends && task.parent != kernel.tasks[JOBINIT].pid;
         self.note_orphans(id, kernel);
         // With too little time to wait for the frozen, jobinit signals them regardless.

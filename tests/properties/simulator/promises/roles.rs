@@ -55,6 +55,9 @@ impl Promises<'_> {
                 let is_fed = kernel.has_writer(task.pipes[0].unwrap());
                 let is_shell = |it: Id| kernel.tasks[it].program.is_shell();
                 let has_stood_still = self.standstill.was_long || now >= self.times.deadline();
+                // With no deadline, shells count as waiting after 20 s, whatever they do.
+                let has_stood_still = has_stood_still
+                    || (self.times.deadline() == NEVER && now >= self.times.last_resort());
                 let is_awaited = has_stood_still && kernel.ancestors_of(id).any(is_shell);
                 promise!(self, kernel, !is_fed || is_awaited, "task {id} is a relay at work");
                 kernel.note("a relay gets its signal", true);
