@@ -18,7 +18,7 @@ use crate::settings::Settings;
 use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Stop};
 use crate::sys::process::{open_pidfd, own_pid};
 use crate::sys::signals::{self, LONGEST_WAIT, Received};
-use crate::sys::{self, Pid, Signal, Target, strerror};
+use crate::sys::{self, Pid, Signal, SignalSet, Target, strerror};
 use crate::text::{Escaped, joined};
 
 /// When one of these has ended, the next scan picks others.
@@ -37,6 +37,9 @@ pub struct Linux<'a> {
     pub watched: Vec<OwnedFd>,
     pub open_ends: Vec<OpenEnd>,
     pub has_warned_of_hold_path: bool,
+    /// During a round, the signals that are to be forwarded after it. In a frozen child they would
+    /// pass for its parent's.
+    pub put_off: Option<SignalSet>,
 }
 
 impl Linux<'_> {
@@ -68,7 +71,20 @@ impl Linux<'_> {
                 self.report.stop_begins(Some(received), now);
                 on_event(Event::StopSignal(Request { signal, is_images }), now);
             }
-            None => self.children.forward(settings, signal, !self.report.has_begun()),
+            None => match &mut self.put_off {
+                Some(put_off) if !signal.is_real_time() => *put_off = put_off.with(signal),
+                _ => self.children.forward(settings, signal, !self.report.has_begun()),
+            },
+        }
+    }
+
+    fn note_round(&mut self, is_open: bool) {
+        if is_open {
+            self.put_off.get_or_insert_default();
+        } else if let Some(put_off) = self.put_off.take() {
+            for signal in Signal::all().filter(|&it| put_off.contains(it)) {
+                self.children.forward(self.settings, signal, false);
+            }
         }
     }
 }
@@ -215,6 +231,7 @@ impl Kernel for Linux<'_> {
     }
 
     fn report(&mut self, stop: &Stop) {
+        self.note_round(!stop.is_between_rounds());
         let (now, gave_up) = (self.now, stop.timeline().phase() == Phase::GaveUp);
         let table = self.last_scan.as_ref().ok().map(|(_, table)| table);
         self.report.stop_begins(None, now);

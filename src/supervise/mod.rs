@@ -60,6 +60,7 @@ fn run_by_the_rules(
         watched: Vec::new(),
         open_ends: Vec::new(),
         has_warned_of_hold_path: false,
+        put_off: None,
     };
     supervise(rules, &mut linux);
     let status = linux.children.status.unwrap_or(Status::KILLED);

@@ -48,6 +48,11 @@ impl Signal {
         matches!(self.number(), libc::SIGCHLD | libc::SIGCONT | libc::SIGURG | libc::SIGWINCH)
     }
 
+    /// The kernel queues each of these, while several of any other merge into one.
+    pub fn is_real_time(self) -> bool {
+        self.0 >= 32
+    }
+
     pub fn number(self) -> i32 {
         self.0.into()
     }

@@ -121,6 +121,23 @@ fn a_parents_bare_cont_is_no_signal() {
 }
 
 #[test]
+fn a_signal_that_jobinit_forwards_meanwhile_is_not_the_parents() {
+    side_by_side(["HUP", "CONT"], |signal| {
+        // The trap's command keeps the watch open.
+        let script = "$W watch child & trap : HUP; trap 'note trap began; sleep 1; wait; exit' TERM
+            note job ready; wait";
+        let container = jobinit("").start(script);
+        container.wait_for("child ready");
+        container.wait_for("job ready");
+        container.signal("TERM");
+        container.wait_for("trap began");
+        container.signal(signal);
+        container.wait_for("child TERM");
+        container.wait_for(&format!("child {signal}"));
+    });
+}
+
+#[test]
 fn an_exit_trap_that_passes_the_signal_on_does_not_double_it() {
     let script = r#"$W careful & trap "kill $!; wait" EXIT; sleep 1000"#;
     careful_is_saved(EVERYWHERE, &[script, &script_under("bash", script)]);

@@ -31,6 +31,8 @@ pub struct Watch {
     have_had_turn: Set<Identity>,
     /// Those that could not be frozen.
     exempt: Set<Identity>,
+    /// Those that had a signal blocked and pending before. Only a TERM can be their parent's.
+    had_pending: Set<Identity>,
     has_let_foreground_go: bool,
     /// A parent has suspended itself with its child. It will continue that child, with no signal.
     has_met_job_control: bool,
@@ -54,12 +56,14 @@ impl Watch {
         exempt: Set<Identity>,
         plan: &mut Plan,
     ) -> Option<Self> {
+        let has_pending = |it: &Node| it.pending.0 & it.blocked.0 != 0;
         let watch = Self {
             began: view.timeline.now(),
             turn: Turn::default(),
             turns_taken: 0,
             have_had_turn: Set::default(),
             exempt,
+            had_pending: view.nodes().filter(has_pending).map(|it| it.identity()).collect(),
             has_let_foreground_go: false,
             has_met_job_control: false,
             owed: Vec::new(),
@@ -97,7 +101,9 @@ impl Watch {
             return Some(Signal::TERM);
         }
         let signals = [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT, stop_signal];
-        signals.into_iter().find(|&signal| it.pending.contains(signal) && frozen.holds(it))
+        let signal = signals.into_iter().find(|&signal| it.pending.contains(signal))?;
+        let is_new = signal == Signal::TERM || !self.had_pending.contains(it.identity());
+        if is_new && frozen.holds(it) { Some(signal) } else { None }
     }
 
     pub fn turn_began(&self) -> Duration {

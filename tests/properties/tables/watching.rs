@@ -273,3 +273,8 @@ fn they_are_let_go_with_the_rest_if_the_trap_is_running_a_command() {
     case.expect_scan(tree, "STOP -10").expect_scan(tree, "TERM 20, CONT 20");
     case.expect_signals(&format!("{tree}\n  23 curl"), &["0.61s: TERM 22, CONT -10"]);
 }
+
+#[test]
+fn a_signal_that_was_blocked_and_pending_before_is_not_the_parents() {
+    after_term().expect("10 app catches\n  11 job blocks=HUP pending=HUP | Job: TERM at 0.3s");
+}
