@@ -11,7 +11,9 @@
           "${BASH:-sh}" -ec "if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi; $1"
       }
 
-deploy:
-  extends: .jobinit
-  script:
-    - protect 'tofu apply -auto-approve | grep -v Refreshing'
+# A job uses it like this:
+#
+# deploy:
+#   extends: .jobinit
+#   script:
+#     - protect 'tofu apply -auto-approve | grep -v Refreshing'
