@@ -173,14 +173,17 @@ impl Watch {
     }
 
     /// One that has become due since, and is not frozen, waits for a round of its own. If it reads a
-    /// stream that is to be cut, or its parent is to be watched, so must the others.
+    /// stream that is to be cut, must go before a child, or its parent is to be watched, so must the
+    /// others.
     fn needs_new_round(&self, view: &View, frozen: &Frozen) -> bool {
         let held = to_hold(view);
         view.any(&|it| {
             let is_reader = view.is_due(it) && view.decisions.cuts(it.stdin);
             let is_watched = held.of(it) && it.parent().is_some_and(|it| frozen.holds(it));
+            let goes_first =
+                view.is_due(it) && it.children().any(|it| view.is_due(it) && frozen.holds(it));
             let is_loose = !frozen.holds(it) && !self.exempt.contains(it.identity());
-            (is_reader || is_watched) && is_loose
+            (is_reader || goes_first || is_watched) && is_loose
         })
     }
 

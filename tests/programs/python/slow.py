@@ -13,4 +13,6 @@ def environment():
 
 def test_slow(environment):
     Path("at-work").touch()
-    time.sleep(600)
+    # Python runs no handler for a signal that comes just as a sleep begins, until that sleep ends.
+    for _ in range(6000):
+        time.sleep(0.1)

@@ -264,6 +264,10 @@ fn a_child_that_has_become_due_during_a_watch_and_is_not_frozen_waits_for_the_ne
     let mut case = watching("app");
     case.at(0.3)
         .expect_scan("10 app catches\n  11 job out=pipe1\n20 new exec in=pipe1", "CONT -10");
+
+    // And a frozen child must not end before its parent has had a signal.
+    let mut case = watching("app");
+    case.at(0.3).expect_scan("10 app catches\n  12 new started=0\n    11 job", "CONT -10");
 }
 
 #[test]
