@@ -266,8 +266,11 @@ fn a_child_that_has_become_due_during_a_watch_and_is_not_frozen_waits_for_the_ne
         .expect_scan("10 app catches\n  11 job out=pipe1\n20 new exec in=pipe1", "CONT -10");
 
     // And a frozen child must not end before its parent has had a signal.
-    let mut case = watching("app");
-    case.at(0.3).expect_scan("10 app catches\n  12 new started=0\n    11 job", "CONT -10");
+    let mut case = after_term();
+    let tree = "10 app catches\n  11 job\n20 bash new-group started=0";
+    case.expect_scan(tree, "STOP -10").expect_scan(tree, "TERM 10, CONT 10");
+    let adopted = "20 bash new-group started=0\n  11 job group=10";
+    case.at(0.1).command_ends().expect_scan(adopted, "CONT -10");
 }
 
 #[test]
