@@ -27,13 +27,13 @@ impl Chance {
     pub fn of(it: &Process, stop: &Stop) -> Self {
         let Some(standing) = stop.standing(it.pid) else { return Self::Full };
         let (now, deadline) = (stop.timeline().now(), stop.timeline().deadline());
+        // In a short grace the last call comes at just this time.
+        let half_time = deadline.at.saturating_sub(deadline.allowed / 2);
         match (standing.signalled_at, standing.role) {
             (_, Role::CleanUp) => Self::Full,
             _ if it.is_forbidden => Self::Refused,
             (_, Role::Relay(_) | Role::Wrapper) => Self::NotNeeded,
-            (Some(at), _)
-                if now >= deadline.at && now.saturating_sub(at) < deadline.allowed / 2 =>
-            {
+            (Some(at), _) if now >= deadline.at && at >= half_time => {
                 Self::Late(now.saturating_sub(at))
             }
             (Some(_), _) => Self::Full,
