@@ -25,7 +25,8 @@ fn a_tight_loop_with_a_trap_is_stopped() {
         "while :; do sleep 1000 & done",
         "while :; do (sleep 1000 &); done",
         "while :; do /bin/true; done",
-        "while :; do output=$(/bin/true); done",
+        // Under any init or none, bash 5.2 loses a trap that comes while it parses `$(`.
+        "while :; do output=`/bin/true`; done",
     ];
     let in_each_shell = |script| ["bash", "sh"].map(|shell| (shell, script));
     let cases = loops.into_iter().flat_map(in_each_shell).cycle().take(24);
