@@ -19,28 +19,31 @@ pub enum Kind {
     Sleep,
 }
 
-const NAMES: [(Kind, &str); 7] = [
-    (Kind::Shell, "sh ash bash busybox csh dash fish ksh ksh93 mksh rbash tcsh yash zsh"),
-    (Kind::Wrapper, "timeout su runuser script"),
-    (Kind::Forwarder, "tini tini-static docker-init catatonit podman-init make gmake npm sudo"),
-    (Kind::Init, "jobinit dumb-init"),
-    (Kind::WorkerPool, "xargs parallel"),
-    (Kind::Tee, "tee"),
-    (Kind::Sleep, "sleep"),
-];
-
 /// The kernel keeps so many bytes of a name.
 const LONGEST_NAME: usize = 15;
 
 impl Kind {
-    pub fn of(name: &[u8]) -> Option<Self> {
-        let has_name = |names: &str| names.split(' ').any(|known| known.as_bytes() == name);
-        NAMES.iter().find(|(_, names)| has_name(names)).map(|&(kind, _)| kind)
+    fn names(self) -> &'static [u8] {
+        match self {
+            Self::Shell => b"sh ash bash busybox csh dash fish ksh ksh93 mksh rbash tcsh yash zsh",
+            Self::Wrapper => b"timeout su runuser script",
+            Self::Forwarder => {
+                b"tini tini-static docker-init catatonit podman-init make gmake npm sudo"
+            }
+            Self::Init => b"jobinit dumb-init",
+            Self::WorkerPool => b"xargs parallel",
+            Self::Tee => b"tee",
+            Self::Sleep => b"sleep",
+        }
+    }
+
+    pub fn includes(self, name: &[u8]) -> bool {
+        self.names().split(|&byte| byte == b' ').any(|known| known == name)
     }
 }
 
 pub fn is_shell(name: &[u8]) -> bool {
-    Kind::of(name) == Some(Kind::Shell)
+    Kind::Shell.includes(name)
 }
 
 /// Python runs a handler only once its first thread is woken.

@@ -132,7 +132,7 @@ impl Process {
     }
 
     pub fn is(&self, kind: Kind) -> bool {
-        Kind::of(first_word(self.name())) == Some(kind)
+        kind.includes(first_word(self.name()))
     }
 
     /// Whether `parent` runs it as a command line would, and not as a worker or a plug-in.
