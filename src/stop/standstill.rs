@@ -29,6 +29,8 @@ struct Sighting {
     since: Duration,
     /// This changes whenever a shell has run a command, which a scan can easily miss.
     work_done: u64,
+    /// A scan has shown that it lasted. The time alone does not: the next scan may come late.
+    is_long: bool,
 }
 
 impl Standstill {
@@ -36,11 +38,13 @@ impl Standstill {
     pub fn observe(&mut self, tree: &Tree, ledger: &Ledger, timeline: &Timeline) {
         let now = timeline.now();
         let seen = work_done_if_still(tree, ledger, timeline);
-        if seen.is_some() && seen == self.current.map(|it| it.work_done) {
+        let is_long = now >= self.lets_go_at(Held::Children, timeline);
+        if let Some(current) = self.current.as_mut().filter(|it| seen == Some(it.work_done)) {
+            current.is_long = is_long;
             return;
         }
-        self.has_been_long |= now >= self.lets_go_at(Held::Children, timeline);
-        self.current = seen.map(|work_done| Sighting { since: now, work_done });
+        self.has_been_long |= self.current.is_some_and(|it| it.is_long);
+        self.current = seen.map(|work_done| Sighting { since: now, work_done, is_long: false });
     }
 
     /// The first wait is the longest: a trap may have signalled its child, and be waiting for that.

@@ -904,6 +904,14 @@ mod a_standstill {
     }
 
     #[test]
+    fn one_that_no_scan_has_shown_to_last_does_not_shorten_the_next() {
+        let mut case = waiting_shell();
+        case.expect("20 bash catches\n  21 server | Helper: ShellMayNeedIt until 2s");
+        case.at(2.5)
+            .expect("20 bash catches reaped=1\n  21 server | Helper: ShellMayNeedIt until 3.5s");
+    }
+
+    #[test]
     fn there_is_none_while_anybody_is_at_work() {
         let server = "  21 server | Helper: ShellMayNeedIt until 19s";
         for at_work in ["20 bash running", "20 bash\n  23 rm", "20 bash\n  23 sudo forbidden"] {
