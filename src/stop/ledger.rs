@@ -80,7 +80,7 @@ pub enum Act {
 }
 
 impl Effect {
-    /// `is_loose` says that it may be forking, and could not be frozen.
+    /// `is_loose` says that it may be forking, and is not frozen.
     pub fn of(it: Node, signal: Signal, is_loose: bool) -> Self {
         // Shells block the signal around a fork, and `posix_spawn` blocks all of them.
         let is_forking =

@@ -20,7 +20,10 @@ pub fn send(
     let signal_of = &|it: Node| view.signal(it).filter(|_| is_chosen(it));
     let mut split = split_groups(view, signal_of);
     for it in view.nodes().filter(|&it| is_chosen(it)) {
-        let is_loose = exempt.contains(it.identity()) && (may_start_group(it) || it.has_children());
+        let is_loose = match exempt.contains(it.identity()) {
+            true => may_start_group(it) || it.has_children(),
+            false => !frozen.holds(it) && it.has_child_in_other_group(),
+        };
         let effect = view.signal(it).map(|signal| Effect::of(it, signal, is_loose));
         // A child that it forks now gets its signal later, so the group's must not reach it.
         if effect.is_some_and(|it| it.may_fork_unseen) && !frozen.holds(it) {

@@ -46,6 +46,13 @@ fn a_child_that_is_forked_after_a_fatal_signal_is_not() {
 }
 
 #[test]
+fn nor_is_the_last_child_of_a_command_that_dies_unfrozen() {
+    let mut case = after_term();
+    case.expect("10 app outside-sigwait\n  11 worker new-group");
+    case.command_ends().at(1.0).expect("12 worker new-group | Job: TERM at 1s");
+}
+
+#[test]
 fn an_orphan_is_known_by_its_group_or_its_session() {
     let mut case = after_the_command();
     case.expect(

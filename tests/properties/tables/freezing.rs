@@ -19,7 +19,7 @@ fn nor_is_a_command_that_is_an_idle_shell_with_no_trap() {
 #[test]
 fn nor_is_a_command_with_a_child_apart_if_it_just_dies_and_nobody_else_is_signalled() {
     let alone = "10 app outside-sigwait\n  11 backend new-session";
-    after_term().expect_scan(alone, "TERM -10");
+    after_term().expect_scan(alone, "TERM 10");
     after_term().expect_scan(&format!("{alone}\n20 job catches"), "STOP -10");
     for fact in ["catches", "ignores=TERM", "running"] {
         after_term().expect_scan(&alone.replace("app", &format!("app {fact}")), "STOP -10");
