@@ -98,7 +98,10 @@ impl Promises<'_> {
             "the managed are told at the last call",
             is_last_call && self.manager_of(id, kernel).is_some(),
         );
+        // A wrapper stays one, and has its signal once its children have ended.
+        let was_wrapper = task.program.role == Role::Wrapper && task.reaped > 0;
         if self.daemons.contains(&id)
+            && !was_wrapper
             && kernel.line_of(task).all(|it| it.pipes[0].is_none())
             && kernel.line_of(task).count() == 1
             && task.born_at.is_none()
