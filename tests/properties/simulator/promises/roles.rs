@@ -52,7 +52,10 @@ impl Promises<'_> {
 
         match task.program.role {
             Role::Relay(_) => {
-                let is_fed = kernel.has_writer(task.pipes[0].unwrap());
+                let is_relay = |(_, it): (Id, &Task)| matches!(it.program.role, Role::Relay(_));
+                // Another user's pipes do not show, so it is spared only as long as the job lasts.
+                let is_cut_off = task.program.is_another_users && self.left(kernel).all(is_relay);
+                let is_fed = kernel.has_writer(task.pipes[0].unwrap()) && !is_cut_off;
                 let is_shell = |it: Id| kernel.tasks[it].program.is_shell();
                 let has_stood_still = self.standstill.was_long || now >= self.times.deadline();
                 // With no deadline, shells count as waiting after 20 s, whatever they do.
