@@ -15,7 +15,8 @@ const UNWATCHED_PAUSE: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub struct Pace {
     processes: usize,
-    last_signal: Duration,
+    /// The last signal or end. Shells react to both, and may then be waiting for jobinit.
+    last_news: Duration,
     planned: Duration,
     /// No end of a process brings the next scan before this.
     rested_at: Duration,
@@ -70,14 +71,14 @@ impl Pace {
     pub fn note_signals(&mut self, signals: &[(Target, Signal)], now: Duration) {
         // A process that stops itself or ignores HUP must not keep the scans frequent.
         if signals.iter().any(|&(_, signal)| signal != Signal::CONT && signal != Signal::HUP) {
-            self.last_signal = now;
+            self.last_news = now;
         }
     }
 
     /// With no news, scans grow rarer. They still find execs, and ends that nothing announces.
     /// `alarm` is the next time at which the rules change with no event.
     pub fn plan(&mut self, activity: Activity, alarm: Duration, began: Duration, now: Duration) {
-        let (cost, quiet) = (self.scan_cost(), now.saturating_sub(self.last_signal));
+        let (cost, quiet) = (self.scan_cost(), now.saturating_sub(self.last_news));
         let pause = match activity {
             Activity::Retrying => cost.max(quiet / 4).min(UNWATCHED_PAUSE),
             Activity::Waiting { ends_are_events: true } => {
@@ -106,6 +107,7 @@ impl Pace {
     fn note_end(&mut self, now: Duration) {
         let first = self.ends.map_or(now, |ends| ends.first);
         self.ends = Some(Ends { first, last: now });
+        self.last_news = now;
     }
 
     fn scan_cost(&self) -> Duration {

@@ -45,6 +45,13 @@ fn with_no_news_scans_grow_rarer() {
 }
 
 #[test]
+fn an_end_is_news_since_a_shell_may_soon_be_waiting_for_jobinit() {
+    let mut case = at_rest();
+    case.at(5.0).event(Event::OtherProcessEnded).at(5.1).scan(&survivors(40));
+    assert_eq!(pause(&case), 300.0);
+}
+
+#[test]
 fn a_cont_or_a_hup_is_no_news() {
     for (tree, sent) in [("10 job suspended", "CONT 10"), ("10 bash interactive ignores", "HUP 10")]
     {
@@ -116,7 +123,7 @@ fn a_series_of_ends_puts_the_scan_off_by_eight_times_its_cost_at_the_most() {
     assert_eq!(pause(case.at(1.504).event(Event::OtherProcessEnded)), 0.0625);
     assert_eq!(pause(case.at(1.50799).event(Event::OtherProcessEnded)), 0.01);
     case.scan(&survivors(40));
-    assert_eq!(pause(&case), 1000.0);
+    assert_eq!(pause(&case), 16.0);
 }
 
 #[test]
