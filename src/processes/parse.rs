@@ -54,12 +54,11 @@ pub fn stat(line: &[u8]) -> Option<Process> {
 
 /// Adds what `/proc/PID/status` shows beyond `stat`.
 pub fn status(file: &[u8], it: &mut Process) {
-    const REAL_TIME: u64 = u64::MAX << 31;
     let mask = |key| mask_of(file, key).unwrap_or(0);
     it.pending = SignalSet(mask("ShdPnd:") | mask("SigPnd:"));
-    it.blocked.0 |= mask("SigBlk:") & REAL_TIME;
-    it.ignored.0 |= mask("SigIgn:") & REAL_TIME;
-    it.caught.0 |= mask("SigCgt:") & REAL_TIME;
+    it.blocked.0 |= mask("SigBlk:") & SignalSet::REAL_TIME.0;
+    it.ignored.0 |= mask("SigIgn:") & SignalSet::REAL_TIME.0;
+    it.caught.0 |= mask("SigCgt:") & SignalSet::REAL_TIME.0;
     it.owners = owners(file);
     it.sleeps =
         value(file, "voluntary_ctxt_switches:").and_then(number).filter(|_| it.threads == 1);

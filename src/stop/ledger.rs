@@ -7,7 +7,7 @@ use super::decisions::{Decision, Decisions};
 use super::origins::{Lineage, Origins, Sessions};
 use super::tree::{Column, Disposition, Node, Tree};
 use crate::processes::{Group, Identity, Session, State};
-use crate::sys::{Signal, Target};
+use crate::sys::{Signal, SignalSet, Target};
 
 #[derive(Default)]
 pub struct Ledger {
@@ -99,10 +99,13 @@ impl Effect {
 }
 
 impl Conduct {
-    fn note(&mut self, it: Node) {
+    /// `parent` is given only until it has had its signal, after which it may change its handlers.
+    fn note(&mut self, it: Node, parent: Option<Node>) {
         self.has_slept |= it.state == State::Sleeping;
-        if let Some(parent) = it.parent() {
-            self.had_parents_handlers = parent.caught == it.caught && !it.has_children();
+        if let Some(parent) = parent {
+            // Handlers of real-time signals are not read in every scan.
+            let differences = (parent.caught.0 ^ it.caught.0) & !SignalSet::REAL_TIME.0;
+            self.had_parents_handlers = differences == 0 && !it.has_children();
         }
         let before = self.reaped_faults.replace(it.reaped_faults);
         self.has_reaped |= before.is_some_and(|before| before != it.reaped_faults);
@@ -210,7 +213,8 @@ impl Ledger {
                 entry.may_clean_up = false;
             }
             if !entry.has_had_signal() {
-                entry.before_signal.note(it);
+                let parent = it.parent().filter(|&it| !self.entries.get(it).has_had_signal());
+                entry.before_signal.note(it, parent);
                 if self.unseen.is_some_and(|target| reaches(target, it)) {
                     let effect = Effect { may_start_clean_up: true, ..Effect::default() };
                     entry.note_signal(Signalled::new(now, effect));

@@ -76,6 +76,7 @@ pub struct SignalSet(pub u64);
 impl SignalSet {
     pub const EMPTY: Self = Self(0);
     pub const ALL: Self = Self(u64::MAX);
+    pub const REAL_TIME: Self = Self(u64::MAX << 31);
 
     pub const fn of(signal: Signal) -> Self {
         Self::EMPTY.with(signal)

@@ -145,6 +145,20 @@ fn a_signal_that_was_lost_between_fork_and_exec_is_sent_again() {
 }
 
 #[test]
+fn so_it_is_if_the_parents_handlers_have_changed_or_were_not_all_read() {
+    let child = "  11 bash mere-fork catches running";
+    for (parent, later) in [("catches", "ignores"), ("catches catches=RTMIN", "catches")] {
+        let mut case = after_term();
+        case.expect_scan(&format!("10 app {parent}\n{child}"), "").at(0.1);
+        case.expect_scan(&format!("10 app {parent}\n{child}"), "STOP -10");
+        case.expect_scan(&format!("10 app {parent}\n{child}"), "TERM 10, CONT 10");
+        case.scan(&format!("10 app {later} catches=INT\n{child}"));
+        case.expect(child.trim());
+        case.at(1.0).expect("11 sleep | Job: TERM at 0.1s, TERM at 1s");
+    }
+}
+
+#[test]
 fn a_fork_that_has_slept_or_is_no_shell_has_not_lost_its_signal() {
     for (before, after) in
         [("app mere-fork catches", "rm"), ("app mere-fork catches running", "app mere-fork")]
