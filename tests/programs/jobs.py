@@ -64,9 +64,13 @@ def postgres_faults(folder, _):
         yield "the server did not shut down cleanly"
 
 
-def pytest_faults(folder, _):
+def teardown_faults(folder, _):
     if not (folder / "torn-down").exists():
         yield "the fixture was not torn down"
+
+
+def pytest_faults(folder, output):
+    yield from teardown_faults(folder, output)
     if not (folder / "report.xml").exists():
         yield "there is no report"
 

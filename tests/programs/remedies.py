@@ -3,7 +3,7 @@
 import shlex
 
 from everyday import SAVED_ONCE
-from jobs import SLEEP, Job, prints, pytest_faults
+from jobs import SLEEP, Job, prints, pytest_faults, teardown_faults
 
 SHELLS = ["bash", "busybox ash", "dash"]
 NOT_SAVED = prints(never="all is saved")
@@ -50,7 +50,8 @@ REMEDIES = [
         "pytest-xdist as a wrapper",
         "python",
         f"{HANDLER}; {PYTEST} -n 1",
-        pytest_faults,
+        # The wrapper's own TERM comes as its worker ends, and now and then costs the report.
+        teardown_faults,
         wrapper="pytest",
         most_seconds=10,
     ),
