@@ -27,6 +27,8 @@ pub struct Decision {
     /// The ancestor that it waits for: a program that is trusted to stop its own children, or a shell
     /// whose trap may need it.
     pub manager: Option<Pid>,
+    /// The named wrapper that it works for. This outlasts the processes between them.
+    pub wrapper: Option<Pid>,
     /// How many of its ancestors jobinit signals before it, one after the other.
     pub turn: u8,
 }
@@ -99,6 +101,7 @@ impl Judge<'_> {
             is_reached: is_reached || manager.is_some(),
             is_addressee,
             manager: manager.map(|manager| manager.pid),
+            wrapper: self.wrapper(it),
             turn: self.turn(it, manager),
             signal: self.signal_for(it, is_addressee, self.facts.timeline.forwarded()),
             verdict: Verdict::default(),
@@ -129,6 +132,16 @@ impl Judge<'_> {
         };
         let is_trusted = facts.has_all_roles(parent) && above.turn < MOST_IN_TURN;
         if goes_first && is_trusted { Some(parent) } else { None }
+    }
+
+    fn wrapper(&self, it: Node) -> Option<Pid> {
+        let entry = self.facts.ledger.entry(it);
+        match it.parent() {
+            _ if entry.lineage.is_latecomer => None,
+            Some(parent) if self.facts.is_named_wrapper(parent) => Some(parent.pid),
+            Some(parent) => self.decisions.of(parent).wrapper,
+            None => entry.last.wrapper,
+        }
     }
 
     fn turn(&self, it: Node, manager: Option<Node>) -> u8 {
@@ -177,6 +190,8 @@ impl Decision {
 }
 
 impl Decisions {
+    // Not inlined, so that its many callers fit the limit on the file's size.
+    #[inline(never)]
     pub fn of(&self, it: Node) -> &Decision {
         self.column.get(it)
     }

@@ -90,6 +90,9 @@ impl Judge<'_> {
             (Role::Wrapper, _) if !it.is_shell && !self.facts.is_named_wrapper(it) => {
                 linger(WRAPPER_PATIENCE)
             }
+            (Role::Wrapper, _) if self.has_orphans_at_work(it) => {
+                wait(Why::ChildrenGoFirst, timeline.last_resort())
+            }
             (Role::Helper, Some(_)) => wait(
                 Why::ShellMayNeedIt,
                 timeline.last_resort().min(self.standstill(Held::Children)),

@@ -67,6 +67,12 @@ impl Judge<'_> {
         wrapper.children().any(|child| self.relays.of(child).is_none() && !is_latecomer(child))
     }
 
+    /// The `sh -c` that a wrapper runs dies at once, and leaves its command to clean up.
+    pub fn has_orphans_at_work(&self, wrapper: Node) -> bool {
+        let mut entries = self.facts.ledger.entries().iter();
+        entries.any(|it| it.last.wrapper == Some(wrapper.pid) && it.has_had_signal())
+    }
+
     /// From when it is plain that the parent will not stop it.
     pub fn parent_has_failed_it(&self, it: Node, role: Role, parent: Node) -> Duration {
         let Some(signalled) = self.facts.ledger.entry(parent).signalled else { return NEVER };

@@ -48,6 +48,12 @@ fn a_wrapper_is_signalled_once_its_children_have_ended() {
 }
 
 #[test]
+fn a_named_wrapper_waits_for_a_worker_whose_shell_has_died() {
+    let line = r#"./launcher impatient sh -c "$W careful; :""#;
+    for_each(EVERYWHERE, &[line], the_wrapper_comes_last);
+}
+
+#[test]
 fn a_named_wrapper_needs_no_parents_first() {
     for_each(
         COMMAND,

@@ -44,7 +44,10 @@ REMEDIES = [
     Job("task, a command that exits 1", "launchers", "task deploy STATUS=1", prints(never="the next command ran")),
     Job("node, a child that inherits", "launchers", "node parent.js inherit", SAVED_ONCE),
     Job("parallel --termseq", "launchers", f"{PARALLEL} --termseq TERM,20000,KILL,25 ::: ./careful", SAVED_ONCE),
-    Job("ninja as a wrapper", "launchers", "ninja", ninja_faults, wrapper="ninja"),
+    *(
+        Job(f"ninja as a wrapper, {target}", "launchers", f"ninja {target}", ninja_faults, wrapper="ninja")
+        for target in ["redirected", "piped"]
+    ),
     Job("pytest, Popen", "launchers", f"{HANDLER}; pytest -s child_tests.py", SAVED_ONCE),
     Job(
         "pytest-xdist as a wrapper",

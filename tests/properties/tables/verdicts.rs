@@ -599,6 +599,31 @@ mod wrappers {
     }
 
     #[test]
+    fn a_named_wrapper_waits_for_its_own_orphans_until_the_last_resort() {
+        let with_orphan = || {
+            let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
+            case.expect("20 tox\n  21 sh\n    22 pytest catches\n30 other catches");
+            case.at(1.0).expect(
+                "
+                20 tox            | Wrapper: ChildrenGoFirst until 19s
+                22 pytest catches
+                30 other catches",
+            );
+            case
+        };
+        with_orphan().at(2.0).expect("20 tox | Wrapper: TERM at 2s\n30 other catches");
+        with_orphan().at(19.0).expect("20 tox | Wrapper: TERM at 19s\n22 pytest catches");
+    }
+
+    #[test]
+    fn the_orphan_of_a_later_command_does_not_hold_a_wrapper() {
+        let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
+        case.expect("20 tox\n  21 pytest catches");
+        case.at(1.0).expect("20 tox\n  21 pytest catches\n  22 sh\n    23 next catches");
+        case.at(2.0).expect("20 tox | Wrapper: TERM at 2s\n23 next catches");
+    }
+
+    #[test]
     fn neither_a_relay_nor_a_later_command_holds_a_wrapper() {
         let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
         case.expect("20 tox\n  21 pytest");
