@@ -50,7 +50,7 @@ def default_profile():
 
 
 default_profile().load()
-# Python ignores these, and the command would inherit that.
-for number in signal.SIGPIPE, signal.SIGXFSZ:
+# A runtime leaves none ignored. Python ignores PIPE and XFSZ, and a test run in the background INT and QUIT.
+for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
     signal.signal(number, signal.SIG_DFL)
 os.execvp(sys.argv[1], sys.argv[1:])
