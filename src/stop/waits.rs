@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::NEVER;
 use super::decisions::{Decision, Judge, Left};
+use super::ledger::Entry;
 use super::roles::Role;
 use super::standstill::{Held, is_on_its_way};
 use super::tree::{Disposition, Node};
@@ -69,8 +70,13 @@ impl Judge<'_> {
 
     /// The `sh -c` that a wrapper runs dies at once, and leaves its command to clean up.
     pub fn has_orphans_at_work(&self, wrapper: Node) -> bool {
+        let goes_after_parent = [Why::ParentGoesFirst, Why::ShellMayNeedIt];
+        let is_being_stopped = |it: &Entry| {
+            let verdict = it.last.verdict;
+            it.has_had_signal() || verdict.is_due() || verdict.waits_for(&goes_after_parent)
+        };
         let mut entries = self.facts.ledger.entries().iter();
-        entries.any(|it| it.last.wrapper == Some(wrapper.pid) && it.has_had_signal())
+        entries.any(|it| it.last.wrapper == Some(wrapper.pid) && is_being_stopped(it))
     }
 
     /// From when it is plain that the parent will not stop it.

@@ -616,6 +616,52 @@ mod wrappers {
     }
 
     #[test]
+    fn a_named_wrapper_waits_for_an_orphan_whose_signal_is_still_to_be_sent() {
+        let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
+        let whole = "10 tox catches\n  11 sh catches\n    12 pytest catches";
+        case.expect_scan(whole, "STOP 10, STOP 11").expect_scan(whole, "STOP 12");
+        case.expect_scan(whole, "TERM 11, CONT 11");
+        case.expect(
+            "
+            10 tox catches    | Wrapper: ChildrenGoFirst until 19s
+            12 pytest catches | Job: TERM at 0s",
+        );
+    }
+
+    #[test]
+    fn a_named_wrapper_waits_for_an_orphan_that_was_waiting_for_its_parent() {
+        let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
+        case.command_ends().expect(
+            "
+            20 tox
+              21 node catches
+                22 worker catches listens | Managed: ParentGoesFirst until 19s",
+        );
+        case.at(1.0).expect(
+            "
+            20 tox                    | Wrapper: ChildrenGoFirst until 19s
+            22 worker catches listens | Managed: TERM at 1s",
+        );
+    }
+
+    #[test]
+    fn a_named_wrapper_waits_for_the_helper_of_a_trap_that_has_ended() {
+        let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
+        case.command_ends().expect(
+            "
+            20 tox
+              21 bash catches
+                22 server catches | Helper: ShellMayNeedIt until 19s
+                23 pytest catches",
+        );
+        case.at(2.0).expect(
+            "
+            20 tox            | Wrapper: ChildrenGoFirst until 19s
+            22 server catches | Helper: TERM at 2s",
+        );
+    }
+
+    #[test]
     fn the_orphan_of_a_later_command_does_not_hold_a_wrapper() {
         let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
         case.expect("20 tox\n  21 pytest catches");
