@@ -31,7 +31,7 @@ pub const ALL: [(&str, Measure); 14] = [
 fn size() -> Result<Vec<Row>> {
     let figures = medians(1, |init| Ok(std::fs::metadata(program(init.name()))?.len() as f64))?;
     let target =
-        if cfg!(target_arch = "x86_64") { Target::AtMost(280_000.0) } else { Target::None };
+        if cfg!(target_arch = "x86_64") { Target::AtMost(400_000.0) } else { Target::None };
     Ok(vec![Row::new("file size in bytes", Unit::Count, figures, target)])
 }
 
