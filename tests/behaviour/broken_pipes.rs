@@ -1,7 +1,9 @@
 //! More ways in which a stop could break a pipe that a clean-up prints to, or lose what is in it.
 
 use crate::harness::{jobinit, side_by_side};
-use crate::lines::{COMMAND, EVERYWHERE, GITLAB, Place, careful_is_saved, for_each, patient};
+use crate::lines::{
+    COMMAND, EVERYWHERE, GITLAB, Place, careful_is_saved, for_each, patient, stop_each,
+};
 
 const WORKERS: usize = 32;
 
@@ -70,5 +72,17 @@ fn kept_pipes_leave_descriptors_for_the_scan() {
         let outcome = container.stop_at_rest(&["daemon"]);
         assert_eq!(outcome.count("careful TERM"), 48, "{outcome}");
         outcome.killed_nothing().in_order(&["trap finished", "daemon TERM"]);
+    });
+}
+
+#[test]
+fn a_relay_that_has_seen_the_end_of_its_pipe_is_at_work() {
+    let lines = [
+        "$W careful 2>&1 | $W upload stored",
+        "$W careful 2>&1 | tee copy | $W upload stored",
+        "$W careful > >($W upload stored) 2>&1",
+    ];
+    stop_each(EVERYWHERE, &lines, &["careful", "upload"], |outcome| {
+        outcome.wrote("stored", &["still saving"])
     });
 }

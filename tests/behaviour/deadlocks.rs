@@ -120,3 +120,25 @@ fn but_one_that_the_trap_has_signalled_is_left_to_its_long_clean_up() {
     let script = "set -m; $W careful slowly & trap 'kill $!; wait; exit' TERM; wait";
     jobinit("").start(script).stop_at_rest(&["careful"]).saw("careful", SAVED);
 }
+
+#[test]
+fn a_standstill_lets_go_of_one_helper_at_a_time_and_the_youngest_first() {
+    let script = "$W save oldest 3 & $W save middle 15 & $W save youngest 3 &
+        trap 'wait; exit 1' TERM; sleep 1000";
+    stop_each(WITH_ROLES, &[script], &["oldest", "middle", "youngest"], |outcome| {
+        outcome.in_order(&["youngest saved", "middle TERM", "middle saved", "oldest TERM"])
+    });
+}
+
+#[test]
+fn a_worker_that_a_late_trap_signals_keeps_its_server_and_gets_no_second_signal() {
+    let lines = [3, 10, 25].map(|tenths| {
+        format!(
+            "$W watch server & $W careful slowly & w=$!
+            trap 'kill $w; wait $w' EXIT; trap 'exit 1' TERM; $W save step {tenths}"
+        )
+    });
+    stop_each(WITH_ROLES, &lines, &["server", "careful", "step"], |outcome| {
+        outcome.saw("careful", SAVED).in_order(&["step saved", "careful saved", "server TERM"])
+    });
+}

@@ -43,3 +43,17 @@ fn the_end_of_a_long_chain_gets_one_signal() {
     let line = format!("{} $W careful", "flock --shared lock ".repeat(300));
     careful_is_saved(&[Place::Attach], &[line]);
 }
+
+/// The moment at which a signal can be lost is short, so it takes many stops to meet it.
+#[test]
+#[ignore = "keeps the machine busy"]
+fn no_stop_of_a_tight_loop_loses_a_signal() {
+    let loops = ["while :; do sleep 1000 & kill $!; done", "while :; do sleep 1000 & done"];
+    let in_each_shell = |script| ["bash", "sh"].map(|shell| (shell, script));
+    let cases = loops.into_iter().flat_map(in_each_shell).cycle().take(300);
+    side_by_side(cases, |(shell, script)| {
+        let script = format!(". ./functions; trap 'exit 1' TERM; note job ready; {script}");
+        let container = jobinit("--grace 10m").start_words(&[shell, "-c", &script]);
+        container.stop_when_ready(&["job"]).exited(1).killed_nothing();
+    });
+}

@@ -2,6 +2,8 @@
 //!
 //! A line finds `./launcher`, which is `$W` as another program, and the script `trapping`.
 
+use std::time::{Duration, Instant};
+
 use crate::gitlab::SAVED;
 use crate::harness::{Container, Outcome, Spec, jobinit, side_by_side};
 
@@ -9,6 +11,9 @@ use crate::harness::{Container, Outcome, Spec, jobinit, side_by_side};
 const TRAPPING: &str = r#"trap 'echo trap ran >>"$EVENTS"; exit 1' TERM
 "$W" careful
 echo next ran >>"$EVENTS""#;
+
+/// In a pod with no settings, a wait that nothing else ends lasts 19 s.
+const PROMPT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
@@ -49,6 +54,28 @@ pub fn patient() -> Spec {
     with_files(jobinit("").env("JOBINIT_GRACE", "10m"))
 }
 
+/// A Kubernetes pod with no settings.
+pub fn unaided() -> Spec {
+    with_files(jobinit("").env("KUBERNETES_SERVICE_HOST", "kubernetes.invalid"))
+}
+
+/// Stops the container at rest, and also returns how long that took.
+#[track_caller]
+pub fn timed_stop(container: Container, ready: &[&str]) -> (Outcome, Duration) {
+    ready.iter().for_each(|name| container.wait_for(&format!("{name} ready")));
+    container.wait_for_rest();
+    let began = Instant::now();
+    (container.stop_when_ready(&[]), began.elapsed())
+}
+
+/// For a pod that is `unaided`: the stop must not wait for the usual period to run out.
+#[track_caller]
+pub fn prompt_stop(container: Container, ready: &[&str]) -> Outcome {
+    let (outcome, took) = timed_stop(container, ready);
+    assert!(took < PROMPT, "the stop took {took:?}{outcome}");
+    outcome
+}
+
 pub fn for_each(places: &[Place], lines: &[impl AsRef<str>], test: impl Fn(Place, &str) + Sync) {
     let in_each_place = |line| places.iter().map(move |&place| (place, line));
     let cases = lines.iter().map(AsRef::as_ref).flat_map(in_each_place);
@@ -64,6 +91,19 @@ pub fn stop_each(
 ) {
     for_each(places, lines, |place, line| {
         let outcome = place.start(patient(), line).stop_at_rest(ready);
+        check(outcome.killed_nothing().saw("next", &[]));
+    });
+}
+
+/// As `stop_each`, in a pod with no settings.
+pub fn stop_each_unaided(
+    places: &[Place],
+    lines: &[impl AsRef<str>],
+    ready: &[&str],
+    check: impl Fn(&Outcome) -> &Outcome + Sync,
+) {
+    for_each(places, lines, |place, line| {
+        let outcome = prompt_stop(place.start(unaided(), line), ready);
         check(outcome.killed_nothing().saw("next", &[]));
     });
 }

@@ -8,7 +8,7 @@ use crate::lines::{
 
 const TASK: &str = "./launcher pass-nothing";
 
-/// The tool cleans up for twice as long as a step would wait.
+/// The tool cleans up for three times as long as a step would wait.
 fn the_child_waits(lines: &[&str]) {
     stop_each(WITH_ROLES, lines, &["tool", "child"], |outcome| {
         outcome.saw_besides_cont("child", ONCE).in_order(&["tool done", "child TERM"])
@@ -97,6 +97,7 @@ fn a_child_with_another_stderr_waits() {
     the_child_waits(&[
         "./launcher use-child stderr-pipe $W watch child",
         "./launcher use-child stderr-null $W watch child",
+        "./launcher use-child captured $W watch child",
     ]);
 }
 

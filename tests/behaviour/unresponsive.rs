@@ -79,3 +79,24 @@ fn an_orphan_of_a_late_exec_is_no_clean_up() {
         container.finish().killed_nothing();
     });
 }
+
+fn a_finished_jobs_sandbox_does_not_hold_the_pod(init: &str) {
+    let line = format!("setsid -f unshare --pid {init} sleep 1000 >/dev/null 2>&1");
+    for_each(GITLAB, &[line], |place, line| {
+        let pod = place.start(patient(), line);
+        pod.wait_for("next ran");
+        pod.wait_for_success("grep -qxs sleep /proc/*/comm");
+        pod.stop_at_rest(&[]).saying(&["killed", "sleep (pid"]);
+    });
+}
+
+#[test]
+fn a_launcher_that_waits_for_an_inner_pid_1_with_no_handler_gets_only_the_linger() {
+    a_finished_jobs_sandbox_does_not_hold_the_pod("./launcher pass-on TERM");
+}
+
+#[test]
+#[ignore = "needs Debian's tini"]
+fn so_does_tini() {
+    a_finished_jobs_sandbox_does_not_hold_the_pod("tini -s");
+}

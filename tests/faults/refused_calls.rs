@@ -124,3 +124,20 @@ fn a_subreaper_outlasts_each_call_being_forbidden() {
 fn pid_1_outlasts_each_call_being_unknown_to_the_kernel() {
     refuse_in_turn(Place::Pid1, Errno::ENOSYS);
 }
+
+/// AppArmor and SELinux refuse a signal with EACCES, to any user.
+#[test]
+fn a_process_whose_signal_is_refused_does_not_hold_the_pod() {
+    side_by_side([Errno::EPERM, Errno::EACCES], |error| {
+        let judge = |call| if call == libc::SYS_kill { Err(error) } else { Ok(()) };
+        let outcome = intercept(judge, || {
+            let spec = interceptable(Place::Pid1.jobinit("--grace 10m"));
+            let script = r#"setsid "$W" watch daemon & exec "$W" watch command URG"#;
+            let container = spec.start_words(&["bash", "-c", script]);
+            let job = Job::when_ready(Place::Pid1, container, &["daemon", "command"]);
+            job.signal(Signal::SIGTERM);
+            job.end_stop()
+        });
+        assert!(outcome.stderr.contains("its signal was refused"), "{outcome}");
+    });
+}

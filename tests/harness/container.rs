@@ -54,6 +54,7 @@ impl Container {
         let mut command = as_a_runtime("unshare");
         spec.prepare(&mut command);
         command.args((!is_root()).then_some("--map-root-user"));
+        command.args(spec.has_own_network.then_some("--net"));
         command.args(["--pid", "--fork", "--kill-child", "--mount-proc", "setsid"]);
         command.args(spec.has_terminal.then_some("--ctty"));
         let script = format!("set -e\n{}set +e\nnote started\n{}", spec.setup, spec.launcher);
@@ -139,6 +140,7 @@ impl Container {
         let mut command = as_a_runtime("nsenter");
         self.spec.prepare(&mut command);
         command.args(["--target", &self.host_pid(), "--pid", "--mount", "--no-fork"]);
+        command.args(self.spec.has_own_network.then_some("--net"));
         command.args(["--user", "--preserve-credentials"].iter().filter(|_| !is_root()));
         command.args(["sh", "-c", r#"cd "$HOME"; "$@"; exit $?"#, "runtime"]).args(words);
         command.stdin(Stdio::null());

@@ -15,8 +15,8 @@ use signal_hook::iterator::Signals;
 
 use crate::note;
 
-/// Twice the time for which a step waits.
-const SLOW_CLEAN_UP: Duration = Duration::from_secs(2);
+/// Three times as long as a step waits.
+pub const SLOW_CLEAN_UP: Duration = Duration::from_secs(3);
 
 pub fn command(words: &[&str]) -> Command {
     let mut command = Command::new(words[0]);
@@ -119,6 +119,7 @@ pub fn use_child(way: &str, words: &[&str]) {
         "input-pipe" => command.stdin(Stdio::piped()),
         "input-socket" => command.stdin(OwnedFd::from(theirs)),
         "stderr-pipe" => command.stderr(Stdio::piped()),
+        "captured" => command.stdout(Stdio::piped()).stderr(Stdio::piped()),
         "stderr-null" => command.stderr(Stdio::null()),
         "own-group" => command.process_group(0),
         _ => panic!("unknown way {way}"),

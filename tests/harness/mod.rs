@@ -91,6 +91,7 @@ pub struct Spec {
     launcher: String,
     setup: String,
     has_terminal: bool,
+    has_own_network: bool,
 }
 
 /// jobinit as PID 1 with `flags`, which are split at blanks.
@@ -105,6 +106,7 @@ pub fn jobinit(flags: &str) -> Spec {
         launcher: r#"exec env --block-signal=TERM "$@""#.into(),
         setup: String::new(),
         has_terminal: false,
+        has_own_network: false,
     };
     nix::unistd::mkfifo(&spec.path("idle"), nix::sys::stat::Mode::S_IRWXU).unwrap();
     fs::set_permissions(spec.path("idle"), fs::Permissions::from_mode(0o666)).unwrap();
@@ -170,6 +172,12 @@ impl Spec {
             r#"exec 9<&0; env --default-signal "$@" <&9 9<&- & echo $! >init.pid; wait $!; status=$?
                note "init exited $status"; await release; exit $status"#,
         )
+    }
+
+    /// No machine can reach its servers, and no other test sees its sockets. It has no loopback.
+    pub fn own_network(mut self) -> Self {
+        self.has_own_network = true;
+        self
     }
 
     pub fn terminal(mut self) -> Self {

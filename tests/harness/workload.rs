@@ -3,11 +3,12 @@
 #[allow(unsafe_code)]
 mod forks;
 mod launchers;
+mod parents;
+mod services;
 
 use std::io::{self, Write};
-use std::net::TcpListener;
 use std::os::fd::OwnedFd;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, exit};
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use signal_hook::iterator::Signals;
 
 /// Long enough for a second signal to show, were one sent.
 const CLEAN_UP: Duration = Duration::from_millis(200);
-/// A third of the time that a parent has to pass its signal on.
+/// Half of the time that a parent has to pass its signal on.
 const LATE: Duration = Duration::from_millis(100);
 
 fn note(event: &str) {
@@ -37,11 +38,23 @@ fn main() {
         ["watch", name] => asleep(|| watch(name, Some("TERM"))),
         ["watch", name, "never"] => asleep(|| watch(name, None)),
         ["watch", name, ends_on] => asleep(|| watch(name, Some(ends_on))),
-        ["careful"] => careful(100, 3),
-        ["careful", "slowly"] => careful(100, 30),
-        ["careful", bytes] => careful(bytes.parse().unwrap(), 3),
-        ["serve", name, "tcp"] => serve(name, TcpListener::bind("127.0.0.1:0").unwrap()),
-        ["serve", name, "unix"] => serve(name, UnixListener::bind("socket").unwrap()),
+        ["careful"] => careful("careful", 100, 3),
+        ["careful", "slowly"] => careful("careful", 100, 30),
+        ["careful", bytes] => careful("careful", bytes.parse().unwrap(), 3),
+        ["save", name, tenths] => careful(name, 100, tenths.parse().unwrap()),
+        ["serve", name, ref sockets @ ..] => services::serve(name, sockets),
+        ["hold-sockets", count] => services::hold_sockets(count.parse().unwrap()),
+        ["console"] => services::console(),
+        ["upload", file] => services::upload(file),
+        ["task"] => services::task(),
+        ["catch-only-int"] => services::catch_only_int(),
+        ["join", ref words @ ..] => parents::join(words),
+        ["await-result", ref words @ ..] => parents::await_result(words),
+        ["wait-in-thread", which, ref words @ ..] => parents::wait_in_thread(which, words),
+        ["kill-after", delay, ref words @ ..] => parents::kill_after(millis(delay), words),
+        ["pass-on-after", delay, ref words @ ..] => {
+            launchers::pass_on("TERM", millis(delay), words)
+        }
         ["pass-on", signal, ref words @ ..] => launchers::pass_on(signal, Duration::ZERO, words),
         ["pass-on-late", ref words @ ..] => launchers::pass_on("TERM", LATE, words),
         ["pass-on-and-exit", signal, ref words @ ..] => launchers::pass_on_and_exit(signal, words),
@@ -67,6 +80,10 @@ fn main() {
     }
 }
 
+fn millis(text: &str) -> Duration {
+    Duration::from_millis(text.parse().unwrap())
+}
+
 /// Runs `work` in a second thread while the first sleeps. jobinit freezes a running process, which
 /// would then note a CONT in some runs only.
 fn asleep(work: impl FnOnce() + Send) {
@@ -89,12 +106,13 @@ fn await_state(state: char) {
 }
 
 /// Needs exactly one TERM. It then saves for `tenths` of a second, and prints `bytes` meanwhile.
-fn careful(bytes: usize, tenths: usize) {
+fn careful(name: &str, bytes: usize, tenths: usize) {
     let mut signals = Signals::new([SIGTERM, SIGHUP]).unwrap();
-    note("careful ready");
+    note(&format!("{name} ready"));
     for (count, signal) in signals.forever().enumerate() {
-        note(if signal == SIGTERM { "careful TERM" } else { "careful HUP" });
+        note(&format!("{name} {}", if signal == SIGTERM { "TERM" } else { "HUP" }));
         if count == 0 {
+            let name = name.to_owned();
             thread::spawn(move || {
                 let line = format!("saving{}\n", ".".repeat(bytes / tenths));
                 let has_printed = (0..tenths).all(|_| {
@@ -102,7 +120,7 @@ fn careful(bytes: usize, tenths: usize) {
                     io::stdout().write_all(line.as_bytes()).is_ok()
                         && io::stderr().write_all(b"still saving\n").is_ok()
                 });
-                note(if has_printed { "careful saved" } else { "careful PIPE" });
+                note(&format!("{name} {}", if has_printed { "saved" } else { "PIPE" }));
                 exit(7);
             });
         }
@@ -149,11 +167,6 @@ fn watch(name: &str, ends_on: Option<&str>) {
             });
         }
     }
-}
-
-/// A watcher that listens on a socket.
-fn serve<T>(name: &str, _listener: T) {
-    watch(name, Some("TERM"));
 }
 
 /// Runs `words` without the calls for looking into other processes, which containerd's default
