@@ -5,9 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use super::help::{help, usage};
+use super::help;
 use super::names::Name;
 use super::options::{Flag, Takes};
 use crate::text::{Escaped, contains};
@@ -38,21 +38,34 @@ pub fn definition(name: &Name) -> Command {
         .value_parser(value_parser!(OsString))
         .num_args(1..)
         .trailing_var_arg(true);
-    Command::new(name.file())
+    let mut definition = Command::new(name.file())
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .version(env!("CARGO_PKG_VERSION"))
-        .override_usage(usage(name))
+        .override_usage(format!("{} [OPTIONS] [--] COMMAND [ARG...]", name.file()))
+        .next_line_help(true)
         .args_override_self(true)
         .infer_long_args(name.long_prefixes)
-        .args(name.flags.iter().map(argument))
-        .disable_help_flag(true)
-        .arg(Arg::new("help").short('h').long("help").help("Print help").action(ArgAction::Help))
-        .arg(command)
+        .arg(command);
+    // Another init's few options need no headings and no notes.
+    if name.plain.is_some() {
+        return definition.args(name.flags.iter().map(argument));
+    }
+    for flag in name.flags {
+        if let Some(heading) = help::heading_before(flag.long) {
+            definition = definition.next_help_heading(heading);
+        }
+        definition = definition.arg(argument(flag));
+    }
+    definition.next_help_heading(None).after_help(help::NOTES)
 }
 
 fn argument(flag: &Flag) -> Arg {
     let long = Some(flag.long).filter(|long| !long.is_empty());
-    let argument = Arg::new(flag.help).short(flag.short).long(long).help(flag.help);
+    let help = match flag.variable {
+        "" => flag.help.to_owned(),
+        variable => format!("{} [env: {variable}]", flag.help),
+    };
+    let argument = Arg::new(flag.help).short(flag.short).long(long).help(help);
     let action = match flag.takes {
         Takes::Nothing => return argument.action(ArgAction::SetTrue),
         Takes::One(_) | Takes::Script => ArgAction::Set,
@@ -66,46 +79,27 @@ fn argument(flag: &Flag) -> Arg {
         .allow_hyphen_values(true)
 }
 
-// Not inlined, so that clap's large frames cost no stack page when there are no flags.
-#[inline(never)]
-pub fn parse(name: &'static Name, arguments: &[&CStr]) -> CommandLine {
-    match read(name, arguments) {
-        Ok((values, command_length)) => CommandLine::Parsed { values, command_length },
-        Err(ErrorKind::DisplayVersion) => CommandLine::Version,
-        Err(ErrorKind::DisplayHelp) => CommandLine::Help(help(name)),
-        Err(kind) => refusal(name, arguments, kind),
-    }
-}
-
-/// Finds the wrong word by reading one more at a time. For clap to name it would take 9 kB.
-fn refusal(name: &Name, arguments: &[&CStr], kind: ErrorKind) -> CommandLine {
-    let (mut values, mut wrong) = (Values::new(), &[][..]);
-    for (index, word) in arguments.iter().enumerate() {
-        wrong = word.to_bytes();
-        match read(name, arguments.get(..=index).unwrap_or_default()) {
-            Ok((so_far, _)) => values = so_far,
-            // Its value may be the next word.
-            Err(ErrorKind::InvalidValue) => {}
-            Err(_) => break,
+pub fn parse(name: &Name, arguments: &[&CStr]) -> CommandLine {
+    let words = || arguments.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
+    match definition(name).try_get_matches_from(words()) {
+        Ok(matches) => CommandLine::Parsed {
+            values: values(name, &matches),
+            command_length: matches.get_raw(COMMAND).map_or(0, |words| words.len()),
+        },
+        Err(error) if error.kind() == ErrorKind::DisplayVersion => CommandLine::Version,
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            CommandLine::Help(error.to_string())
+        }
+        Err(error) => {
+            // `--termination-log` may be among them, and says where the refusal goes.
+            let so_far = definition(name).ignore_errors(true).try_get_matches_from(words());
+            let values = so_far.map(|matches| values(name, &matches)).unwrap_or_default();
+            CommandLine::Refused { values, reason: one_line(&error) }
         }
     }
-    let option = Escaped(before_value(wrong));
-    let problem = match kind {
-        ErrorKind::InvalidValue => "needs a value",
-        ErrorKind::TooManyValues => "takes no value",
-        _ => "is not a known option",
-    };
-    CommandLine::Refused { values, reason: format!("{option} {problem}; see -h") }
 }
 
-fn before_value(word: &[u8]) -> &[u8] {
-    word.split(|&byte| byte == b'=').next().unwrap_or_default()
-}
-
-/// The values, and the length of the command.
-fn read(name: &Name, arguments: &[&CStr]) -> Result<(Values, usize), ErrorKind> {
-    let words = arguments.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
-    let matches = definition(name).try_get_matches_from(words).map_err(|error| error.kind())?;
+fn values(name: &Name, matches: &ArgMatches) -> Values {
     let mut values = Values::new();
     for flag in name.flags {
         if matches.value_source(flag.help) == Some(ValueSource::CommandLine) {
@@ -113,7 +107,18 @@ fn read(name: &Name, arguments: &[&CStr]) -> Result<(Values, usize), ErrorKind> 
             values.extend(typed.map(|value| (flag, value.as_bytes().to_vec())));
         }
     }
-    Ok((values, matches.get_raw(COMMAND).map_or(0, |words| words.len())))
+    values
+}
+
+/// clap's first paragraph, without the tips and the usage that follow it.
+fn one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let paragraph = text.split("\n\n").next().unwrap_or_default();
+    format!("{}; see -h", Escaped(paragraph.trim_start_matches("error: ").as_bytes()))
+}
+
+fn before_value(word: &[u8]) -> &[u8] {
+    word.split(|&byte| byte == b'=').next().unwrap_or_default()
 }
 
 /// Why a command line may have been refused, if an option has the look of several words.

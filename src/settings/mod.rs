@@ -1,7 +1,7 @@
 //! Flags, variables and the file name, read into one `Request`.
 
 mod command_line;
-pub mod help;
+mod help;
 mod names;
 mod near_misses;
 mod options;

@@ -144,7 +144,7 @@ pub const ALL: &[Flag] = &[
         long: "grace",
         takes: Takes::One("DURATION"),
         variable: "JOBINIT_GRACE",
-        help: "The runtime's grace period; the whole stop ends inside it [default: none]",
+        help: "End the whole stop within this time, by KILL if need be [default: none]",
         apply: |settings, value| {
             values::duration(text(value)).map(|time| settings.grace = Some(time))
         },
@@ -154,7 +154,7 @@ pub const ALL: &[Flag] = &[
         long: "linger",
         takes: Takes::One("DURATION"),
         variable: "JOBINIT_LINGER",
-        help: "Time for what outlives the command [default: 750ms; after a stop signal, all of --grace]",
+        help: "Time for what outlives the command [default: 750ms; after a stop signal, until the deadline]",
         apply: |settings, value| {
             values::duration(text(value)).map(|time| settings.linger = Some(time))
         },
@@ -174,7 +174,7 @@ pub const ALL: &[Flag] = &[
         long: "parents-first",
         takes: Takes::Nothing,
         variable: "JOBINIT_PARENTS_FIRST",
-        help: "Let a parent in the command's family stop its own children",
+        help: "Let every parent below the command stop its own children, not only a parent that has claimed them",
         apply: |settings, value| switch(value).map(|on| settings.parents_first = on),
     },
     Flag {

@@ -15,7 +15,6 @@ use crate::sys;
 use crate::text::{Escaped, as_path};
 
 /// Stops at the first destination that fails.
-#[inline(never)]
 pub fn install(destinations: &[CString]) -> Result<(), String> {
     let binary = own_binary()
         .map_err(|error| format!("cannot read the running binary: {}", reason(&error)))?;

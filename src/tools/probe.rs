@@ -10,8 +10,6 @@ use crate::sys::process::own_pid;
 use crate::sys::{Pid, strerror};
 use crate::text::{Escaped, contains, file_name};
 
-// Not inlined, so that its buffers cost the init no stack page.
-#[inline(never)]
 pub fn probe(texts: &[CString]) -> Result<(), String> {
     check(texts).map_err(|reason| format!("probe failed: {reason}"))
 }

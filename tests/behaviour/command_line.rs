@@ -73,20 +73,34 @@ fn a_bad_value_is_refused_in_one_line_before_the_command_starts() {
 
 #[test]
 fn a_command_line_that_makes_no_sense_is_refused() {
-    let cases: [(&[&str], &str); 10] = [
+    let cases: [(&[&str], &str); 12] = [
         (&[], "no command"),
         (&["--"], "no command"),
-        (&["--bogus", "true"], "--bogus is not a known option"),
-        (&["--grace", "5", "-c", "--token=secret", "-v", "true"], "--token is not"),
-        (&["-e", "1", "-cx", "true"], "-cx is not"),
-        (&["--linger", "1", "--grace"], "--grace needs a value"),
-        (&["--bypass=1", "true"], "--bypass takes no value"),
+        (&["--bogus", "true"], "unexpected argument '--bogus' found; see -h"),
+        (
+            &["--grace", "5", "-c", "--token=secret", "-v", "true"],
+            "unexpected argument '--token' found",
+        ),
+        (&["-e", "1", "-cx", "true"], "unexpected argument '-x' found"),
+        (&["--linger", "1", "--grace"], "a value is required for '--grace <DURATION>'"),
+        (&["--bypass=1", "true"], "unexpected value '1' for '--bypass'"),
+        (&["--\x1b[2J\nx", "true"], r"'--\x1b[2J\nx' found"),
+        (&["--bypass=\x07\r", "true"], r"'\x07\r' for"),
         (&["--match", "x", "true"], "--probe"),
         (&["--pause", "true"], "only one"),
         (&["--hold-while", "", "true"], "not empty"),
     ];
     for (words, reason) in cases {
         jobinit("").run_words(words).exited(125).saying(&[reason]);
+    }
+}
+
+#[test]
+fn a_refusal_goes_to_the_termination_log_that_was_named_before_the_mistake() {
+    for mistake in ["--bogus", "--bypass=1", "--grace"] {
+        let outcome = jobinit("--termination-log report").run_words(&[mistake]);
+        let flag = mistake.trim_end_matches("=1");
+        outcome.exited(125).wrote("report", &["did not start: ", flag]);
     }
 }
 
@@ -199,14 +213,14 @@ fn the_help_has_its_sections_and_ends_with_examples_that_work() {
     let help = jobinit("--help").run_words(&[]).stdout;
     let order = [
         "The stop:",
-        "  --linger",
+        "      --linger",
         "Holds:",
-        "  --pre-stop",
+        "      --pre-stop",
         "The command:",
-        "  --bypass",
+        "      --bypass",
         "Reporting:",
         "In place of a command:",
-        "  --install",
+        "      --install",
         "Values:",
         "Examples:",
     ];

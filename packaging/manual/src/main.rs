@@ -6,13 +6,12 @@ use std::{env, fs, io};
 
 use clap_complete::Shell;
 use clap_mangen::Man;
-use jobinit::settings::help::{EXAMPLES, SECTIONS, VALUES};
-use jobinit::settings::{Name, definition};
+use jobinit::settings::definition;
 
 const DESCRIPTION: &str = "\
 jobinit runs COMMAND, forwards signals to its process group and reaps orphans. On a stop signal, or \
 when COMMAND ends, it signals each remaining process once, spares clean-up and log relays, and exits \
-as soon as all have ended. What is left at the deadline is killed.";
+as soon as all have ended. With --grace or --linger, what is left at the deadline is killed.";
 
 const NOTES: &str = "\
 The exit status is COMMAND's, or 128+N if signal N ended it; 127 if it is not found; 126 if it cannot \
@@ -37,22 +36,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// It has the sections, the variables and the other texts of `--help`.
+/// It has all that `--help` has.
 fn man_page() -> Man {
-    let mut about = DESCRIPTION.to_owned();
-    let (mut command, mut heading) = (definition(), None);
-    for flag in Name::OWN.flags {
-        if let Some(section) = SECTIONS.iter().find(|section| section.first == flag.long) {
-            heading = Some(section.title);
-            about = format!("{}\n\n{}", about.trim_end(), section.preface);
-        }
-        let help = match flag.variable {
-            "" => flag.help.to_owned(),
-            variable => format!("{} [env: {variable}]", flag.help),
-        };
-        command = command.mut_arg(flag.help, |argument| argument.help(help).help_heading(heading));
-    }
-    Man::new(command.long_about(about).after_long_help(format!("{VALUES}\n{EXAMPLES}\n{NOTES}")))
+    let command = definition();
+    let notes = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    Man::new(command.long_about(DESCRIPTION).after_long_help(format!("{notes}\n\n{NOTES}")))
 }
 
 fn create(path: &Path) -> io::Result<fs::File> {
