@@ -49,6 +49,19 @@ fn a_parent_that_got_the_signal_from_a_launcher_does_not_hold_its_step() {
     careful_is_saved(GITLAB, &[format!("$W pass-on TERM {TASK} $W careful")]);
 }
 
+/// Under load, a parent may get no CPU until the watch is over.
+#[test]
+fn nor_does_one_that_takes_its_signal_only_after_the_watch() {
+    let lines = [500, 800, 1500].map(|millis| format!("./launcher take-late {millis} $W careful"));
+    careful_is_saved(GITLAB, &lines);
+}
+
+#[test]
+fn nor_does_one_whose_turn_to_be_watched_never_came() {
+    let chains = ["$W pass-on TERM ".repeat(20), "$W pass-on-late ".repeat(15)];
+    careful_is_saved(GITLAB, &chains.map(|chain| format!("{chain} {TASK} $W careful")));
+}
+
 #[test]
 fn parallel_steps_are_all_signalled() {
     let line = format!("$W watch first & $W watch second & exec {TASK} $W careful");

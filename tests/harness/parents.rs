@@ -1,10 +1,14 @@
 //! Stand-ins for programs with workers. They differ in how they wait for them after a TERM.
 
 use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsFd;
 use std::process::{Stdio, exit};
 use std::thread;
 use std::time::Duration;
 
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::SignalFd;
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -59,6 +63,20 @@ pub fn kill_after(delay: Duration, words: &[&str]) {
     signals.forever().next();
     thread::sleep(delay);
     child.kill().unwrap();
+    child.wait().unwrap();
+    exit(1);
+}
+
+/// As a parent on a busy machine does: leaves its TERM pending for a while. It passes nothing on.
+pub fn take_late(delay: Duration, words: &[&str]) {
+    let _handler = Signals::new([SIGTERM]).unwrap();
+    let mut child = command(words).spawn().unwrap();
+    let term = SigSet::from(Signal::SIGTERM);
+    term.thread_block().unwrap();
+    let arrival = SignalFd::new(&term).unwrap();
+    poll(&mut [PollFd::new(arrival.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE).unwrap();
+    thread::sleep(delay);
+    term.thread_unblock().unwrap();
     child.wait().unwrap();
     exit(1);
 }

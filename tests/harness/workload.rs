@@ -52,6 +52,7 @@ fn main() {
         ["await-result", ref words @ ..] => parents::await_result(words),
         ["wait-in-thread", which, ref words @ ..] => parents::wait_in_thread(which, words),
         ["kill-after", delay, ref words @ ..] => parents::kill_after(millis(delay), words),
+        ["take-late", delay, ref words @ ..] => parents::take_late(millis(delay), words),
         ["pass-on-after", delay, ref words @ ..] => {
             launchers::pass_on("TERM", millis(delay), words)
         }
