@@ -1,6 +1,9 @@
 //! Adds to a process what its `stat` does not show.
 
+use nix::errno::Errno;
+
 use super::names::is_python;
+use super::process::padded;
 use super::{Platform, Proc, Process, State, Stream, is_shell, parse};
 use crate::set::Set;
 use crate::sys::{Signal, Target, signals};
@@ -35,9 +38,9 @@ impl<'a> Inspector<'a> {
         let buffer = &mut [0; 4096];
         let Ok(status) = self.proc.read(it.pid, "status", buffer) else { return };
         parse::status(status, it);
-        // Only the kernel knows all that decides this, so it is asked when the users differ.
-        it.is_forbidden = !it.owners.admit(self.init.owners)
-            && signals::send(Target::Process(it.pid), None) == Err(nix::errno::Errno::EPERM);
+        // AppArmor and SELinux give EACCES, even between processes of one user.
+        let answer = signals::send(Target::Process(it.pid), None);
+        it.is_forbidden = matches!(answer, Err(Errno::EPERM | Errno::EACCES));
     }
 
     fn read_streams(&mut self, it: &mut Process) {
@@ -59,7 +62,15 @@ impl<'a> Inspector<'a> {
         let program = self.proc.program(it, buffer);
         it.program = checksum(program);
         it.is_shell |= is_shell(file_name(program));
-        it.needs_first_thread = it.threads > 1 && is_python(file_name(program));
+        if !is_python(file_name(program)) {
+            return;
+        }
+        it.needs_first_thread = it.threads > 1;
+        // To read the command line would wait for a process whose memory hangs.
+        if is_python(it.name()) && it.state != State::Uninterruptible {
+            let line = self.proc.read(it.pid, "cmdline", buffer).unwrap_or_default();
+            it.module = padded(parse::python_module(line).unwrap_or_default());
+        }
     }
 
     /// `wchan` names the kernel function in which it sleeps, or reads 0.

@@ -11,10 +11,20 @@ pub enum Kind {
     Forwarder,
     /// Stops its whole job by itself. jobinit also goes by the name of dumb-init.
     Init,
+    /// Runs the tools that do the work, and would kill or abandon them. It ends only with a signal.
+    TaskRunner,
+    /// Cleans up on INT, and on TERM dies at once or, as postgres does, waits for its clients.
+    WantsInt,
+    /// jobinit above a GitLab stage, where it waits for a cancel.
+    IdleGuard,
+    /// The same while it stops that stage.
+    CancellingGuard,
     /// May read a log and have no child yet, but is there to start workers.
     WorkerPool,
     /// Copies its input, so it is a relay even where that is nobody's stderr.
     Tee,
+    /// Copies its input too, but is a relay only by the usual signs.
+    Cat,
     /// What a shell runs between two looks at something that it waits for.
     Sleep,
 }
@@ -31,8 +41,13 @@ impl Kind {
                 b"tini tini-static docker-init catatonit podman-init make gmake npm sudo"
             }
             Self::Init => b"jobinit dumb-init",
+            Self::TaskRunner => b"terragrunt tox ansible-playboo",
+            Self::WantsInt => b"pytest py.test coverage postgres",
+            Self::IdleGuard => b"jobinit-guard",
+            Self::CancellingGuard => b"jobinit-cancel",
             Self::WorkerPool => b"xargs parallel",
             Self::Tee => b"tee",
+            Self::Cat => b"cat",
             Self::Sleep => b"sleep",
         }
     }

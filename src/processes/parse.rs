@@ -1,5 +1,6 @@
 //! The formats of `/proc`.
 
+use super::process::padded;
 use super::{Group, Owners, Process, Session, State, Stream, is_shell};
 use crate::sys::{Pid, SignalSet};
 use crate::text::number;
@@ -38,7 +39,7 @@ pub fn stat(line: &[u8]) -> Option<Process> {
         session: Session(number(field(6))?),
         started: number(field(22))?,
         state,
-        comm: std::array::from_fn(|at| name.get(at).copied().unwrap_or(0)),
+        comm: padded(name),
         is_shell: is_shell(name),
         has_terminal: field(7) != b"0",
         threads: number(field(20))?,
@@ -83,6 +84,20 @@ pub fn listener(line: &[u8]) -> Option<i64> {
         b"0A" => number(words(line).nth(9)?),
         b"00010000" => number(words(line).nth(6)?),
         _ => None,
+    }
+}
+
+/// The module in a command line such as `python -u -m pytest tests`.
+pub fn python_module(line: &[u8]) -> Option<&[u8]> {
+    let mut arguments = line.split(|&byte| byte == 0).skip(1);
+    loop {
+        match arguments.next()? {
+            b"-m" => return arguments.next(),
+            [b'-', b'm', module @ ..] => return Some(module),
+            b"-W" | b"-X" => _ = arguments.next(),
+            [b'-', option, ..] if *option != b'c' => {}
+            _ => return None,
+        }
     }
 }
 

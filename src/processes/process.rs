@@ -98,6 +98,8 @@ pub struct Process {
     pub is_inner_init: bool,
     /// A checksum of its program's path.
     pub program: u64,
+    /// The `pytest` of `python -m pytest`, padded with NULs.
+    pub module: [u8; 16],
     /// It has threads, and acts on a signal only if that wakes the first.
     pub needs_first_thread: bool,
     /// It sleeps in another call, so `blocked` is true.
@@ -119,7 +121,7 @@ pub struct Process {
 
 impl Process {
     pub fn name(&self) -> &[u8] {
-        self.comm.split(|&byte| byte == 0).next().unwrap_or_default()
+        unpadded(&self.comm)
     }
 
     pub fn identity(&self) -> Identity {
@@ -133,6 +135,11 @@ impl Process {
 
     pub fn is(&self, kind: Kind) -> bool {
         kind.includes(first_word(self.name()))
+    }
+
+    /// As `is`, for a program that Python may run as a module.
+    pub fn runs(&self, kind: Kind) -> bool {
+        self.is(kind) || kind.includes(unpadded(&self.module))
     }
 
     /// Whether `parent` runs it as a command line would, and not as a worker or a plug-in.
@@ -181,6 +188,15 @@ impl Process {
     pub fn writes_to(&self, stream: Stream) -> bool {
         self.stdout == stream || self.stderr == stream
     }
+}
+
+/// As much of a name as the kernel keeps.
+pub(super) fn padded(name: &[u8]) -> [u8; 16] {
+    std::array::from_fn(|at| name.get(at).copied().unwrap_or(0))
+}
+
+fn unpadded(name: &[u8; 16]) -> &[u8] {
+    name.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
 #[derive(Default)]

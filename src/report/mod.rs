@@ -6,9 +6,11 @@ pub mod termination_log;
 
 use std::time::Duration;
 
+use nix::errno::Errno;
+
 use crate::logging::say;
 use crate::processes::{CROWD, Kind, Process, State, Table};
-use crate::stop::{Deadline, NEVER, Phase, Role, Stop};
+use crate::stop::{Deadline, NEVER, Phase, Stop};
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
 use crate::text::{Span, Text};
@@ -24,17 +26,18 @@ const SLOW: Duration = Duration::from_secs(5);
 pub struct Report {
     log: TerminationLog,
     is_container_init: bool,
-    started_at: Duration,
+    pub started_at: Duration,
     stop_began: Option<Duration>,
     cause: Option<Received>,
     pub next_update: Duration,
-    pub lacks_permission: bool,
+    pub refusal: Option<Errno>,
     most_processes: usize,
     has_said_it_is_slow: bool,
     kill: Option<Kill>,
 }
 
 struct Kill {
+    verb: &'static str,
     deadline: Deadline,
     count: usize,
     victims: Names,
@@ -51,7 +54,7 @@ impl Report {
             stop_began: None,
             cause: None,
             next_update: NEVER,
-            lacks_permission: false,
+            refusal: None,
             most_processes: 0,
             has_said_it_is_slow: false,
             kill: None,
@@ -85,15 +88,17 @@ impl Report {
             self.most_processes.max(processes.len()).max(stop.timeline().command_lives().into());
         match (stop.timeline().phase(), &mut self.kill) {
             // An empty table means that only zombies were left.
-            (Phase::Killing, None) if table.is_none() || !processes.is_empty() => {
+            (Phase::Killing | Phase::GaveUp, None) if table.is_none() || !processes.is_empty() => {
+                let is_cancel = stop.timeline().rules().is_cancel();
                 let victims = names(table, stop, &|_| true);
                 let (deadline, count) = (stop.timeline().deadline(), processes.len());
                 self.kill = Some(Kill {
+                    verb: if is_cancel { "left running" } else { "killed" },
                     deadline,
                     count,
                     victims,
                     survivors: Names::new(),
-                    advice: advice(processes, stop),
+                    advice: advice(processes, stop, self.refusal),
                 });
             }
             // One that is running is on its way out, and a crowd is queuing to exit.
@@ -164,7 +169,7 @@ impl Report {
         let mut killed = Text::<900>::new();
         if let Some(kill) = &self.kill {
             let (allowed, victims) = (Span(kill.deadline.allowed), kill.victims.as_str());
-            killed.add(format_args!("killed at the {allowed} deadline: {victims}"));
+            killed.add(format_args!("{} at the {allowed} deadline: {victims}", kill.verb));
             if !kill.survivors.as_bytes().is_empty() {
                 killed.add(format_args!("; outlived SIGKILL: {}", kill.survivors.as_str()));
             }
@@ -212,8 +217,9 @@ impl Report {
             }
             None => line.add(format_args!(" after {ran}; command still running")),
         }
-        if self.lacks_permission {
-            line.add(format_args!("; some signals were refused (no CAP_KILL)"));
+        if let Some(refusal) = self.refusal {
+            let cause = if refusal == Errno::EACCES { "a security profile" } else { "no CAP_KILL" };
+            line.add(format_args!("; some signals were refused ({cause})"));
         }
         if let Some(oom_kills) = oom_kills {
             line.add(format_args!("\n{oom_kills}"));
@@ -230,7 +236,7 @@ impl Report {
 fn say_what_is_awaited(stop: &Stop, table: Option<&Table>, awaited: &Names) {
     let is_held_back = |it: &Process| {
         stop.standing(it.pid)
-            .is_some_and(|it| it.signalled_at.is_none() && it.role != Role::CleanUp)
+            .is_some_and(|it| it.signalled_at.is_none() && !it.role.is_left_to_finish())
     };
     let (working, held_back) =
         (names(table, stop, &|it| !is_held_back(it)), names(table, stop, &is_held_back));
@@ -246,7 +252,7 @@ fn say_what_is_awaited(stop: &Stop, table: Option<&Table>, awaited: &Names) {
 }
 
 /// More time helps only a process that had its signal in good time, and is not merely waiting.
-fn advice(victims: &[Process], stop: &Stop) -> &'static str {
+fn advice(victims: &[Process], stop: &Stop, refusal: Option<Errno>) -> &'static str {
     let any = |is_wanted: &dyn Fn(&Process, Chance) -> bool| {
         victims.iter().take(CROWD).any(|it| is_wanted(it, Chance::of(it, stop)))
     };
@@ -256,12 +262,20 @@ fn advice(victims: &[Process], stop: &Stop) -> &'static str {
             || it.is(Kind::Sleep)
             || any(&|child, chance| child.parent == it.pid && is_hindered(chance))
     };
+    let timeline = stop.timeline();
     let one_was_slow = any(&|it, chance| chance == Chance::Full && !merely_waits(it));
     if !one_was_slow && any(&|_, chance| chance == Chance::Refused) {
-        "more time would not help: run it as jobinit's user"
+        match refusal {
+            Some(Errno::EACCES) => "more time would not help: let the profile allow the signal",
+            _ => "more time would not help: run it as jobinit's user",
+        }
     } else if !one_was_slow && any(&|_, chance| matches!(chance, Chance::Late(_))) {
         "its signal came late: jobinit --explain shows what it waits for"
-    } else if stop.timeline().deadline().from_grace {
+    } else if timeline.rules().is_cancel() && timeline.deadline().from_grace {
+        "for more time, raise JOBINIT_CANCEL_TIMEOUT"
+    } else if timeline.rules().is_cancel() {
+        "a cancel kills nothing"
+    } else if timeline.deadline().from_grace {
         "for more time, raise --grace (JOBINIT_GRACE) along with the pod's grace period"
     } else {
         "for more time, raise --linger (JOBINIT_LINGER)"

@@ -30,7 +30,7 @@ impl Chance {
         // In a short grace the last call comes at just this time.
         let half_time = deadline.at.saturating_sub(deadline.allowed / 2);
         match (standing.signalled_at, standing.role) {
-            (_, Role::CleanUp) => Self::Full,
+            (_, Role::Cancelled | Role::CleanUp) => Self::Full,
             _ if it.is_forbidden => Self::Refused,
             (_, Role::Relay(_) | Role::Wrapper) => Self::NotNeeded,
             (Some(at), _) if now >= deadline.at && at >= half_time => {

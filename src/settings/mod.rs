@@ -11,7 +11,7 @@ use std::ffi::{CStr, CString};
 use std::time::Duration;
 
 use crate::processes::{Names, Scope};
-use crate::stop::{NEVER, Rules};
+use crate::stop::{NEVER, Order, Rules};
 use crate::sys::{Pid, Signal};
 use crate::text::Escaped;
 use command_line::{CommandLine, Values};
@@ -55,12 +55,13 @@ pub struct Settings {
     pub hold_while: Option<CString>,
     pub pre_stop: Option<CString>,
     pub wait_for_all: bool,
-    pub parents_first: bool,
+    pub parents_first: Option<bool>,
     /// Lists of names, each followed by a comma.
     wrappers: Vec<u8>,
     interrupts: Vec<u8>,
     /// In a Kubernetes pod with no `--stop-signal`, the image's `STOPSIGNAL` begins a stop too.
     pub takes_image_stop_signal: bool,
+    is_in_pod: bool,
     remapped: Vec<u8>,
     pub parent_death: Option<Signal>,
     pub termination_log: TerminationLog,
@@ -134,16 +135,27 @@ impl Settings {
             command,
             scope: if is_alone { Scope::Command(command) } else { scope },
             single_child: self.single_child,
-            parents_first: self.parents_first,
+            order: self.order(),
             wait_for_all: self.wait_for_all,
             grace: self.grace.unwrap_or(NEVER),
             linger: self.linger,
+            is_in_pod: self.is_in_pod,
+            cancel_timeout: None,
             stop_delay: self.stop_delay,
             has_hold_path: self.hold_while.is_some(),
             has_hook: self.pre_stop.is_some(),
             rewritten_term: self.forwarded(Signal::TERM),
             wrappers: Names(self.wrappers.clone().leak()),
             interrupts: Names(self.interrupts.clone().leak()),
+        }
+    }
+
+    fn order(&self) -> Order {
+        let has_own_name = self.name().file() == Name::OWN.file();
+        match self.parents_first {
+            Some(true) => Order::ParentsFirst,
+            None if has_own_name && !self.single_child => Order::ClaimedChildrenWait,
+            Some(false) | None => Order::WholeGroup,
         }
     }
 
@@ -196,8 +208,8 @@ pub fn read<'a>(
         variable(key).inspect(|value| apply(&mut settings, value));
     }
     let flags_read = read_flags(&mut settings, &flags);
-    settings.takes_image_stop_signal = settings.stop_signals.is_empty()
-        && variable("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty());
+    settings.is_in_pod = variable("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty());
+    settings.takes_image_stop_signal = settings.is_in_pod && settings.stop_signals.is_empty();
 
     // A probe, even a mistyped one, must leave the log to the init beside it.
     let may_log = is_container_init || (is_init && command_length.is_ok());

@@ -175,7 +175,7 @@ pub const ALL: &[Flag] = &[
         takes: Takes::Nothing,
         variable: "JOBINIT_PARENTS_FIRST",
         help: "Let every parent below the command stop its own children, not only a parent that has claimed them",
-        apply: |settings, value| switch(value).map(|on| settings.parents_first = on),
+        apply: |settings, value| switch(value).map(|on| settings.parents_first = Some(on)),
     },
     Flag {
         short: None,

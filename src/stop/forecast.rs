@@ -28,12 +28,12 @@ pub fn forecast(rules: Rules, table: &Table) -> Vec<Forecast> {
     let tree = &Tree::new(table, Some(rules.command));
     let (mut ledger, pipes, standstill) =
         (Ledger::default(), &Pipes::new(tree), &Standstill::default());
-    ledger.admit(tree, &|_| None, Duration::ZERO);
     let no_holds =
         Rules { stop_delay: Duration::ZERO, has_hold_path: false, has_hook: false, ..rules };
     let mut timeline = Timeline::new(no_holds);
     let signal = rules.rewritten_term.unwrap_or(Signal::TERM);
     timeline.handle(Event::StopSignal(Request { signal, is_images: false }), Duration::ZERO);
+    ledger.admit(tree, &timeline, &|_| None);
     let first = decide(&Facts { tree, ledger: &ledger, pipes, standstill, timeline: &timeline });
     timeline.handle(Event::CommandEnded, Duration::ZERO);
     let then = decide(&Facts { tree, ledger: &ledger, pipes, standstill, timeline: &timeline });

@@ -159,5 +159,5 @@ fn is_next(view: &View, it: Node) -> bool {
 
 fn is_about_to_lose_parent(view: &View, it: Node) -> bool {
     let has_signal = |parent| view.is_due(parent) || view.entry(parent).had_signal_from_parent();
-    view.role(it) != Role::CleanUp && it.parent().is_some_and(has_signal)
+    !view.role(it).is_left_to_finish() && it.parent().is_some_and(has_signal)
 }

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::Timeline;
 use super::decisions::{Decision, Decisions};
 use super::origins::{Lineage, Origins, Sessions};
 use super::tree::{Column, Disposition, Node, Tree};
@@ -154,15 +155,23 @@ impl Entry {
         self.last.is_reached || self.has_had_signal()
     }
 
+    /// Whether it has ignored TERM from the start, and has had no other signal that it handles.
+    pub fn ignores_stop(&self) -> bool {
+        self.lineage.ignores_term && !self.signalled.is_some_and(|it| it.effect.may_be_handled)
+    }
+
     /// Whether it is of no use to wait for it.
     pub fn cannot_react(&self, it: Node) -> bool {
-        let is_deaf = |Signalled { effect, .. }| {
-            it.is_inner_init && effect.signal.is_some() && !effect.may_be_handled
-        };
         let cleans_up = self.lineage.is_clean_up && !self.lineage.is_late_daemon;
-        let is_forbidden = it.is_forbidden && !cleans_up && !self.has_had_signal();
-        !it.is_command()
-            && (self.lineage.is_leftover || is_forbidden || self.signalled.is_some_and(is_deaf))
+        let is_out_of_reach = match self.signalled {
+            Some(Signalled { effect, .. }) => {
+                it.is_inner_init && effect.signal.is_some() && !effect.may_be_handled
+            }
+            None if cleans_up => false,
+            None => it.is_forbidden || (it.is_inner_init && !it.may_handle(Signal::TERM)),
+        };
+        let Lineage { is_leftover, is_abandoned, outlives_cancel, .. } = self.lineage;
+        !it.is_command() && (is_leftover || is_abandoned || outlives_cancel || is_out_of_reach)
     }
 
     fn note_signal(&mut self, signalled: Signalled) {
@@ -195,12 +204,14 @@ impl Ledger {
     pub fn admit(
         &mut self,
         tree: &Tree,
+        timeline: &Timeline,
         passed_on: &dyn Fn(Node) -> Option<Signal>,
-        now: Duration,
     ) {
+        let (now, rules) = (timeline.now(), *timeline.rules());
         let known = std::mem::replace(&mut self.entries, Column::new(tree));
         let known = known.values();
-        let mut origins = Origins::new(tree, known, &mut self.sessions, self.unseen.is_some());
+        let mut origins =
+            Origins::new(tree, rules, known, &mut self.sessions, self.unseen.is_some());
         let stop_begins = !self.has_scanned && !self.has_signalled_unseen;
         for it in tree.nodes() {
             let before = place_of(known, it.identity()).and_then(|place| known.get(place));

@@ -37,7 +37,7 @@ pub use relays::Relay;
 pub use roles::Role;
 use round::{Repeat, Round};
 use standstill::{Held, Standstill};
-pub use timeline::{Deadline, Event, NEVER, Phase, Request, Rules, Timeline};
+pub use timeline::{Deadline, Event, NEVER, Order, Phase, Request, Rules, Timeline};
 use tree::{Disposition, Tree};
 pub use verdicts::{Verdict, Why};
 pub use view::Signals;
@@ -123,11 +123,11 @@ impl Stop {
 
     /// From a scan to the signals.
     pub fn step(&mut self, turn: Turn, table: &Table) -> Orders {
-        let (now, command) = (self.timeline.now(), self.timeline.rules().command);
+        let command = self.timeline.rules().command;
         let is_reused = !turn.command_lived && table.get(command).is_some();
         let tree = &Tree::new(table, if is_reused { None } else { Some(command) });
         let stop_signal = self.timeline.forwarded().map_or(Signal::TERM, |it| it.signal);
-        self.ledger.admit(tree, &|it| self.round.passed_on(it, stop_signal), now);
+        self.ledger.admit(tree, &self.timeline, &|it| self.round.passed_on(it, stop_signal));
         if self.is_between_rounds() {
             self.standstill.observe(tree, &self.ledger, &self.timeline);
         }
@@ -243,6 +243,10 @@ impl Stop {
 
     /// `in_scope` is for a jobinit that cannot address everyone at once.
     fn kill(&mut self, in_scope: Signals) -> Signals {
+        if self.timeline.rules().is_cancel() {
+            self.timeline.enter(Phase::GaveUp);
+            return self.round.end();
+        }
         let mut signals = match self.timeline.rules().scope {
             Scope::Namespace => vec![(Target::Everyone, Signal::KILL)],
             Scope::Cgroup(_) | Scope::Descendants | Scope::Command(_) => in_scope,
@@ -265,7 +269,12 @@ impl Stop {
             _ => None,
         });
         let standstill_ends = self.standstill.lets_go_at(Held::Children, timeline);
-        let calls = [timeline.last_call(), timeline.daemons_call(), standstill_ends];
+        let calls = [
+            timeline.last_call(),
+            timeline.daemons_call(),
+            timeline.polling_ends(),
+            standstill_ends,
+        ];
         let alarms = waits.chain(self.kept_ends.time_limits()).chain(calls);
         alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min)
     }
@@ -279,12 +288,14 @@ fn new_roles(view: &View) -> Vec<(Pid, Role)> {
     view.nodes().filter(is_new).map(|it| (it.pid, view.role(it))).collect()
 }
 
-/// Whether all that is left cannot react, or is a relay that such a process holds open. With an empty
-/// tree, what is left is hidden.
+/// Whether all that is left cannot react, or is a relay or a launcher that waits for such a process.
+/// With an empty tree, what is left is hidden.
 fn has_only_leftovers(view: &View) -> bool {
     let cannot_react = |it: tree::Node| view.entry(it).cannot_react(it);
-    let is_worth_waiting =
-        |it: tree::Node| !cannot_react(it) && !view.decision(it).is_relay_at_work();
+    let only_waits = |it: tree::Node| {
+        view.decision(it).is_relay_at_work() || (it.is_launcher() && it.has_children())
+    };
+    let is_worth_waiting = |it: tree::Node| !cannot_react(it) && !only_waits(it);
     !view.any(&|_| true) || (view.any(&cannot_react) && !view.any(&is_worth_waiting))
 }
 

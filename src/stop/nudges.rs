@@ -8,7 +8,8 @@ use crate::processes::State;
 use crate::sys::{Signal, Target};
 
 pub fn nudge(view: &View, bystander_was_frozen: bool, plan: &mut Plan) {
-    for it in view.nodes() {
+    // A guard that is cancelling has its own reasons to keep a process stopped.
+    for it in view.nodes().filter(|&it| view.role(it) != Role::Cancelled) {
         // su and sudo suspend themselves when a child stops, maybe after it was continued.
         let is_touched = view.decision(it).is_reached || bystander_was_frozen;
         if it.state == State::Suspended && is_touched && !view.is_due(it) {

@@ -2,7 +2,8 @@
 
 use super::ledger::Entry;
 use super::tree::{Disposition, Node, Tree};
-use crate::processes::{Group, Session};
+use super::{NEVER, Rules};
+use crate::processes::{Group, Kind, Session};
 use crate::set::Set;
 use crate::sys::Signal;
 
@@ -21,6 +22,14 @@ pub struct Lineage {
     pub is_late_daemon: bool,
     /// It was an orphan that ignored TERM when the stop began, or descends from one.
     pub is_leftover: bool,
+    /// It ignored TERM before it had any signal, or was started by such a process.
+    pub ignores_term: bool,
+    /// It ignores the stop, has lost its parent since that began, and no grace is set.
+    pub is_abandoned: bool,
+    /// It is a guard that is cancelling its stage, or descends from one.
+    pub is_cancelled: bool,
+    /// It is a daemon, and this stop is a cancel.
+    pub outlives_cancel: bool,
     /// It has been seen as an interactive shell, which does not show while it runs a trap.
     pub is_interactive: bool,
 }
@@ -39,6 +48,7 @@ pub struct Sessions {
 }
 
 pub struct Origins<'a> {
+    rules: Rules,
     sessions: &'a mut Sessions,
     /// Those of the scan before, and of execs.
     known_sessions: Set<Session>,
@@ -52,6 +62,7 @@ impl<'a> Origins<'a> {
     /// `known` are the entries of the scan before.
     pub fn new(
         tree: &Tree,
+        rules: Rules,
         known: &[Entry],
         sessions: &'a mut Sessions,
         command_was_signalled_unseen: bool,
@@ -90,14 +101,14 @@ impl<'a> Origins<'a> {
                     .insert(tree.get(command).map_or(Session(command), |it| it.session));
             }
         }
-        Self { sessions, known_sessions, forking_sessions, clean_up_groups }
+        Self { rules, sessions, known_sessions, forking_sessions, clean_up_groups }
     }
 
     /// For a process of the first scan, or one that was signalled before any scan showed it.
     pub fn of_first_seen(&self, it: Node, parent: Option<&Entry>, stop_begins: bool) -> Lineage {
-        let ignores_term = it.disposition(Signal::TERM) == Disposition::Ignored;
-        let is_leftover = stop_begins && it.is_orphan() && ignores_term;
-        self.trace(it, Lineage { is_leftover, ..Lineage::default() }, parent)
+        let ignores_term = stop_begins && ignores_term(it);
+        let is_leftover = ignores_term && it.is_left_alone();
+        self.trace(it, Lineage { is_leftover, ignores_term, ..Lineage::default() }, parent)
     }
 
     pub fn of_newcomer(&mut self, it: Node, parent: Option<&Entry>) -> Lineage {
@@ -106,17 +117,25 @@ impl<'a> Origins<'a> {
             self.sessions.of_clean_up.insert(it.session);
         }
         let is_latecomer = parent.is_some_and(|parent| parent.is_reached());
-        self.trace(it, Lineage { is_clean_up, is_latecomer, ..Lineage::default() }, parent)
+        let ignores_term = match parent {
+            Some(parent) if is_clean_up => parent.ignores_stop(),
+            _ => !is_clean_up && ignores_term(it),
+        };
+        let own = Lineage { is_clean_up, is_latecomer, ignores_term, ..Lineage::default() };
+        self.trace(it, own, parent)
     }
 
     pub fn of_known(&mut self, it: Node, before: &Entry, parent: Option<&Entry>) -> Lineage {
-        let old = before.lineage;
+        // One that was being cancelled may ignore TERM because it has had its signal.
+        let ignores_term = before.ignores_stop() && !before.lineage.is_cancelled;
+        let old = Lineage { ignores_term, ..before.lineage };
         let mut lineage = self.trace(it, old, parent);
         if old.is_clean_up {
             self.sessions.of_clean_up.insert(it.session);
         } else if before.is_reached() {
             // It does not become a daemon because the stop has ended its parent.
             lineage.is_daemon = old.is_daemon;
+            lineage.outlives_cancel = old.outlives_cancel;
         }
         lineage
     }
@@ -131,9 +150,16 @@ impl<'a> Origins<'a> {
             None => is_apart && !self.sessions.signalled.contains(it.session),
         };
         let is_late_daemon = own.is_late_daemon || (own.is_clean_up && is_left_behind);
+        let is_daemon = is_late_daemon || above.is_daemon || (is_apart && !own.is_clean_up);
+        let has_lost_parent = it.is_left_alone() || above.is_abandoned;
+        let is_cancel = self.rules.is_cancel();
         Lineage {
-            is_family: own.is_family || above.is_family || it.is_command(),
-            is_daemon: is_late_daemon || above.is_daemon || (is_apart && !own.is_clean_up),
+            // A cancelled stage is stopped as it would be beside a job pod's idle command.
+            is_family: own.is_family || above.is_family || (it.is_command() && !is_cancel),
+            is_daemon,
+            is_abandoned: own.ignores_term && has_lost_parent && self.rules.grace == NEVER,
+            is_cancelled: above.is_cancelled || it.is(Kind::CancellingGuard),
+            outlives_cancel: is_cancel && is_daemon,
             is_late_daemon,
             is_leftover: own.is_leftover || above.is_leftover,
             is_interactive: own.is_interactive || it.is_interactive,
@@ -162,4 +188,9 @@ impl<'a> Origins<'a> {
             !self.sessions.of_clean_up.is_empty() && self.forking_sessions.is_empty()
         }
     }
+}
+
+/// An interactive shell does too, but it gets HUP.
+fn ignores_term(it: Node) -> bool {
+    it.disposition(Signal::TERM) == Disposition::Ignored && !it.is_interactive
 }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::Facts;
 use super::decisions::Judge;
 use super::relays::Relay;
 use super::tree::{Disposition, Node};
+use super::{Facts, Order};
 use crate::processes::{Kind, Session, Stream};
 use crate::sys::Signal;
 
@@ -14,6 +14,7 @@ const MOST_HELPERS: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Role {
+    Cancelled,
     CleanUp,
     Relay(Relay),
     Wrapper,
@@ -26,6 +27,11 @@ pub enum Role {
 }
 
 impl Role {
+    /// Whether it is to end with no signal from this stop.
+    pub fn is_left_to_finish(self) -> bool {
+        matches!(self, Self::Cancelled | Self::CleanUp)
+    }
+
     pub fn is_relay(self) -> bool {
         matches!(self, Self::Relay(_))
     }
@@ -36,6 +42,7 @@ impl Facts<'_> {
     pub fn settled_role(&self, it: Node) -> Option<Role> {
         let entry = self.ledger.entry(it);
         match entry.last.role {
+            _ if entry.lineage.is_cancelled => Some(Role::Cancelled),
             _ if entry.lineage.is_late_daemon => Some(Role::Daemon),
             _ if entry.lineage.is_clean_up => Some(Role::CleanUp),
             role if entry.has_had_signal() => Some(role),
@@ -46,11 +53,18 @@ impl Facts<'_> {
 
     /// By default the command's own family is signalled together, as dumb-init signals it.
     pub fn has_all_roles(&self, it: Node) -> bool {
-        !self.ledger.entry(it).lineage.is_family || self.timeline.rules().parents_first
+        !self.ledger.entry(it).lineage.is_family
+            || self.timeline.rules().order == Order::ParentsFirst
+    }
+
+    /// Whether a wrapper that jobinit knows by name would have that role in its place.
+    fn knows_wrappers(&self, it: Node) -> bool {
+        !self.ledger.entry(it).lineage.is_family || self.timeline.rules().order != Order::WholeGroup
     }
 
     pub fn is_named_wrapper(&self, it: Node) -> bool {
         self.timeline.rules().wrappers.contains(it.name())
+            || (it.runs(Kind::TaskRunner) && self.knows_wrappers(it))
     }
 }
 
@@ -64,7 +78,8 @@ impl Judge<'_> {
         if let Some(relay) = self.relays.of(it) {
             return Role::Relay(relay);
         }
-        let is_known_wrapper = facts.has_all_roles(it) && it.is(Kind::Wrapper) && !it.is_shell;
+        let is_known_wrapper = it.is(Kind::IdleGuard)
+            || (facts.knows_wrappers(it) && it.is(Kind::Wrapper) && !it.is_shell);
         let is_wrapper = is_known_wrapper || facts.is_named_wrapper(it) || self.would_hang_up(it);
         if is_wrapper && it.has_children() {
             return Role::Wrapper;
@@ -121,6 +136,7 @@ impl Judge<'_> {
 impl fmt::Display for Role {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
+            Self::Cancelled => "cancelled job: its guard is stopping it",
             Self::CleanUp => "clean-up: it was started by a process that had had its signal",
             Self::Relay(Relay::ReadsLog) => "relay: it reads a log",
             Self::Relay(Relay::CopiesPipe) => "relay: it copies a pipe",

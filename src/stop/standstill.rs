@@ -77,12 +77,11 @@ pub fn stirred_groups(facts: &Facts) -> Option<Set<Group>> {
 pub fn is_on_its_way(ledger: &Ledger, it: Node) -> bool {
     let entry = ledger.entry(it);
     let cleans_up = entry.lineage.is_clean_up && !entry.lineage.is_late_daemon;
-    (entry.has_had_signal() || cleans_up) && !entry.cannot_react(it)
+    (entry.has_had_signal() || cleans_up || entry.lineage.is_cancelled) && !entry.cannot_react(it)
 }
 
 fn work_done_if_still(tree: &Tree, ledger: &Ledger, timeline: &Timeline) -> Option<u64> {
-    // Nothing else would ever end a loop of `sleep` that waits for a relay.
-    let takes_polling = timeline.deadline().at == NEVER && timeline.now() >= timeline.last_resort();
+    let takes_polling = timeline.now() >= timeline.polling_ends();
     let mut work_done = None;
     for it in tree.nodes().filter(|&it| is_on_its_way(ledger, it)) {
         if takes_polling && (it.is_shell || it.is(Kind::Sleep)) {

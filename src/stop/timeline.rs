@@ -21,17 +21,35 @@ const LAST_CALL: Duration = Duration::from_secs(10);
 const DAEMONS_CALL: Duration = Duration::from_secs(2);
 /// With no deadline, this keeps jobinit's own waits inside Kubernetes' default grace period.
 const LAST_RESORT: Duration = Duration::from_secs(20);
+/// The grace periods that Kubernetes and Docker give unless they are told otherwise.
+const USUAL_PERIOD_IN_POD: Duration = Duration::from_secs(30);
+const USUAL_PERIOD: Duration = Duration::from_secs(10);
+
+/// How the command and its descendants are signalled.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Order {
+    /// As under dumb-init.
+    #[default]
+    WholeGroup,
+    /// The same, but for wrappers and claimed children.
+    ClaimedChildrenWait,
+    /// With every role.
+    ParentsFirst,
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules {
     pub command: Pid,
     pub scope: Scope,
     pub single_child: bool,
-    pub parents_first: bool,
+    pub order: Order,
     pub wait_for_all: bool,
     pub grace: Duration,
     /// `None` is the default, which depends on the grace.
     pub linger: Option<Duration>,
+    pub is_in_pod: bool,
+    /// Set for the cancel of a GitLab stage, which kills nobody and gives up after this long.
+    pub cancel_timeout: Option<Duration>,
     pub stop_delay: Duration,
     pub has_hold_path: bool,
     pub has_hook: bool,
@@ -39,6 +57,12 @@ pub struct Rules {
     pub rewritten_term: Option<Signal>,
     pub wrappers: Names,
     pub interrupts: Names,
+}
+
+impl Rules {
+    pub fn is_cancel(&self) -> bool {
+        self.cancel_timeout.is_some()
+    }
 }
 
 /// A stop signal, after rewriting.
@@ -171,7 +195,8 @@ impl Timeline {
 
     fn end_hold(&mut self) {
         self.forwarded = self.request.map(|(request, _)| request);
-        self.enter(if self.command_lives { Phase::Command } else { Phase::Everyone });
+        let command_goes_first = self.command_lives && !self.rules.is_cancel();
+        self.enter(if command_goes_first { Phase::Command } else { Phase::Everyone });
     }
 
     /// Takes from a scan the two things that move the deadline.
@@ -231,16 +256,24 @@ impl Timeline {
     pub fn hold_ends(&self) -> Duration {
         let waits = self.waits_for_path || self.waits_for_hook;
         let delay = if waits { NEVER } else { self.rules.stop_delay };
-        self.phase_began.saturating_add(delay).min(self.last_call())
+        self.phase_began.saturating_add(delay).min(before(
+            self.deadline().at,
+            LAST_CALL,
+            self.phase_began,
+        ))
     }
 
     pub fn deadline(&self) -> Deadline {
         let Rules { grace, linger, wait_for_all, .. } = self.rules;
-        let requested_at = self.request.filter(|_| grace != NEVER).map_or(NEVER, |(_, at)| at);
-        let usable = grace.saturating_sub(self.margin());
+        let requested_at = self.request.map_or(NEVER, |(_, at)| at);
+        let usable = match self.rules.cancel_timeout {
+            Some(timeout) => timeout,
+            None if grace == NEVER => NEVER,
+            None => grace.saturating_sub(self.margin()),
+        };
         let by_grace = requested_at.saturating_add(usable);
-        // Under a grace, the default linger binds only leftovers.
-        let is_graced = linger.is_none() && requested_at != NEVER;
+        // After a stop signal, the default linger binds only what cannot react.
+        let is_graced = linger.is_none() && self.has_had_stop_signal();
         let leftovers_since = self.leftovers_since.filter(|_| !wait_for_all);
         let linger_from = if is_graced { leftovers_since } else { self.everyone_since };
         let linger = linger.unwrap_or(DEFAULT_LINGER);
@@ -250,10 +283,27 @@ impl Timeline {
         Deadline { at: by_grace.min(by_linger), allowed, from_grace }
     }
 
-    /// Ends the hold. While the command lives, it also extends the
-    /// stop to all that do not descend from it.
+    /// Whether the runtime's KILL is the deadline, and nobody has said when that comes.
+    pub fn is_period_unknown(&self) -> bool {
+        self.has_had_stop_signal() && self.rules.grace == NEVER && self.rules.linger.is_none()
+    }
+
+    /// While the command lives, this extends the stop to all that do not descend from it.
     pub fn last_call(&self) -> Duration {
-        self.before_deadline(LAST_CALL)
+        self.last_call_from(self.phase_began)
+    }
+
+    /// The same for a wait that begins at `since`.
+    pub fn last_call_from(&self, since: Duration) -> Duration {
+        before(self.expected_end(since), LAST_CALL, since)
+    }
+
+    /// From then on, a loop of `sleep` counts as waiting. Nothing else would end it.
+    pub fn polling_ends(&self) -> Duration {
+        match self.deadline().at {
+            NEVER => self.phase_began.saturating_add(LAST_RESORT),
+            _ => NEVER,
+        }
     }
 
     /// When children stop waiting for their parents, with or without a deadline.
@@ -264,9 +314,12 @@ impl Timeline {
         }
     }
 
-    /// When daemons stop waiting for the job.
+    /// When daemons stop waiting for the job. A guess takes none from a command that lives, since
+    /// other inits leave it its daemons to the end.
     pub fn daemons_call(&self) -> Duration {
-        self.before_deadline(DAEMONS_CALL)
+        let since = self.phase_began;
+        let end = if self.command_lives { self.deadline().at } else { self.expected_end(since) };
+        before(end, DAEMONS_CALL, since)
     }
 
     /// The end of a wait that began at `since`: it takes at most `1 / share` of the time left.
@@ -284,16 +337,27 @@ impl Timeline {
         self.phase_began.saturating_add(patience)
     }
 
-    fn before_deadline(&self, most: Duration) -> Duration {
-        match self.deadline().at {
-            NEVER => NEVER,
-            at => at.saturating_sub((at.saturating_sub(self.phase_began) / 2).min(most)),
-        }
+    /// The deadline or, if that is unknown, what it would be under the usual grace period.
+    fn expected_end(&self, since: Duration) -> Duration {
+        let period = match self.rules.is_in_pod {
+            _ if !self.is_period_unknown() => NEVER,
+            true => USUAL_PERIOD_IN_POD - LONGEST_MARGIN,
+            false => USUAL_PERIOD - LONGEST_MARGIN,
+        };
+        self.deadline().at.min(since.saturating_add(period))
     }
 
     /// The end of the grace, which is kept for the KILL and the exit.
     fn margin(&self) -> Duration {
         let for_crowd = MARGIN_PER_PROCESS.saturating_mul(self.survivors).min(self.rules.grace / 2);
         (self.rules.grace / 5).min(LONGEST_MARGIN).max(for_crowd)
+    }
+}
+
+/// `lead` before `end`, but no sooner than halfway there from `since`.
+fn before(end: Duration, lead: Duration, since: Duration) -> Duration {
+    match end {
+        NEVER => NEVER,
+        _ => end.saturating_sub(lead.min(end.saturating_sub(since) / 2)),
     }
 }

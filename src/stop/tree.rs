@@ -3,7 +3,7 @@
 use std::iter::successors;
 use std::ops::Deref;
 
-use crate::processes::{Platform, Process, Session, State, Table};
+use crate::processes::{Kind, Platform, Process, Session, State, Table};
 use crate::sys::{Pid, Signal};
 
 pub struct Tree<'a> {
@@ -116,6 +116,17 @@ impl<'a> Node<'a> {
 
     pub fn is_orphan(self) -> bool {
         self.parent().is_none() && !self.is_exec() && !self.is_command()
+    }
+
+    /// Whether it is known to do nothing but run its children and wait for them.
+    pub fn is_launcher(self) -> bool {
+        !self.is_shell && (self.is(Kind::Forwarder) || self.is(Kind::Wrapper))
+    }
+
+    /// Whether it is an orphan, or only launchers lie between it and one.
+    pub fn is_left_alone(self) -> bool {
+        let top = self.ancestors().take_while(|it| it.is_launcher()).last();
+        top.unwrap_or(self).is_orphan()
     }
 
     pub fn has_parent_in_other_group(self) -> bool {

@@ -8,6 +8,7 @@ use super::roles::Role;
 use super::standstill::Held;
 use super::timeline::Request;
 use super::tree::{Disposition, Node};
+use crate::processes::Kind;
 use crate::sys::Signal;
 
 /// How long a relay gets to finish once nothing writes to it.
@@ -72,6 +73,9 @@ impl Judge<'_> {
         };
         let linger =
             |patience| wait(Why::MayEndByItself, self.ends_by_itself(it, decision, patience));
+        if entry.lineage.is_cancelled || entry.lineage.outlives_cancel {
+            return Verdict::Spare;
+        }
         if entry.has_had_signal() || decision.role == Role::CleanUp {
             return self.spared(it, decision);
         }
@@ -157,7 +161,8 @@ impl Judge<'_> {
             Disposition::Ignored => false,
             Disposition::Default => !signal.is_ignored_by_default(),
         };
-        let wants_int = self.facts.timeline.rules().interrupts.contains(it.name())
+        let is_named = self.facts.timeline.rules().interrupts.contains(it.name());
+        let wants_int = (is_named || (it.runs(Kind::WantsInt) && !is_family))
             && it.disposition(Signal::INT) != Disposition::Ignored;
         Some(match signal {
             signal if takes_it && signal != Signal::TERM => signal,

@@ -24,7 +24,8 @@ pub struct Children {
     pub are_gone: bool,
     pub may_have_zombies: bool,
     sent: SignalSet,
-    pub was_refused: bool,
+    /// The error of the first signal that was refused.
+    pub refusal: Option<Errno>,
 }
 
 impl Children {
@@ -138,8 +139,14 @@ impl Children {
     /// With no signal, it only checks the permission.
     pub fn kill(&mut self, target: Target, signal: Option<Signal>) -> Result<(), Errno> {
         let outcome = signals::send(target, signal);
-        if outcome == Err(Errno::EPERM) && !std::mem::replace(&mut self.was_refused, true) {
-            say!("not permitted to signal {target}; another user's processes need CAP_KILL");
+        let cause = match outcome {
+            Err(Errno::EPERM) => "another user's processes need CAP_KILL",
+            Err(Errno::EACCES) => "the container's AppArmor or SELinux profile refuses it",
+            _ => return outcome,
+        };
+        if self.refusal.is_none() {
+            self.refusal = outcome.err();
+            say!("not permitted to signal {target}; {cause}");
         }
         outcome
     }

@@ -9,40 +9,71 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::wait::{WaitPidFlag, WaitStatus};
 use nix::unistd::{AccessFlags, access, close};
 
-use super::{Children, Kernel, OnEvent, open_ends::OpenEnd};
+use super::{Children, Kernel, OnEvent, open_ends::OpenEnd, supervise};
 use crate::launch;
 use crate::logging::{event, say};
 use crate::processes::{CROWD, Proc, Process, Scan, State, Stream, Table};
 use crate::report::Report;
 use crate::settings::Settings;
-use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Stop};
-use crate::sys::process::{open_pidfd, own_pid};
+use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Rules, Stop};
+use crate::sys::process::{Status, open_pidfd, own_pid};
 use crate::sys::signals::{self, LONGEST_WAIT, Received};
 use crate::sys::{self, Pid, Signal, SignalSet, Target, strerror};
 use crate::text::{Escaped, joined};
 
 /// When one of these has ended, the next scan picks others.
 const MOST_WATCHED: usize = 64;
-pub const NO_SCAN: Result<(Proc, Table), Errno> = Err(Errno::UnknownErrno);
+const NO_SCAN: Result<(Proc, Table), Errno> = Err(Errno::UnknownErrno);
 
 pub struct Linux<'a> {
-    pub settings: &'a Settings,
-    pub folder: &'a CStr,
-    pub children: Children,
-    pub report: Report,
+    settings: &'a Settings,
+    folder: &'a CStr,
+    children: Children,
+    report: Report,
+    /// The signal that begins the stop has been taken already.
+    pub has_been_cancelled: bool,
     /// If the clock is refused, timeouts keep the deadline coming.
-    pub now: Duration,
-    pub last_scan: Result<(Proc, Table), Errno>,
+    now: Duration,
+    last_scan: Result<(Proc, Table), Errno>,
     /// A signalfd and then pidfds, or nothing.
-    pub watched: Vec<OwnedFd>,
-    pub open_ends: Vec<OpenEnd>,
-    pub has_warned_of_hold_path: bool,
+    watched: Vec<OwnedFd>,
+    open_ends: Vec<OpenEnd>,
+    has_warned_of_hold_path: bool,
     /// During a round, the signals that are to be forwarded after it. In a frozen child they would
     /// pass for its parent's.
-    pub put_off: Option<SignalSet>,
+    put_off: Option<SignalSet>,
 }
 
-impl Linux<'_> {
+impl<'a> Linux<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        folder: &'a CStr,
+        children: Children,
+        report: Report,
+    ) -> Self {
+        Self {
+            settings,
+            folder,
+            children,
+            now: report.started_at,
+            report,
+            has_been_cancelled: false,
+            last_scan: NO_SCAN,
+            watched: Vec::new(),
+            open_ends: Vec::new(),
+            has_warned_of_hold_path: false,
+            put_off: None,
+        }
+    }
+
+    /// Returns the command's status, once the stop is over.
+    pub fn run(&mut self, rules: Rules) -> Status {
+        supervise(rules, self);
+        let status = self.children.status.unwrap_or(Status::KILLED);
+        self.report.finish(status, self.now);
+        status
+    }
+
     fn read_clock(&mut self) -> Duration {
         self.now = self.now.max(sys::now());
         self.now
@@ -91,6 +122,10 @@ impl Linux<'_> {
 
 impl Kernel for Linux<'_> {
     fn wait(&mut self, until: Duration, on_event: OnEvent) {
+        if std::mem::take(&mut self.has_been_cancelled) {
+            let request = Request { signal: Signal::TERM, is_images: false };
+            return on_event(Event::StopSignal(request), self.read_clock());
+        }
         let checks = self.open_ends.iter().filter_map(OpenEnd::next_check);
         let until = checks.fold(until.min(self.report.next_update), Duration::min);
         let mut timeout =
@@ -245,7 +280,7 @@ impl Kernel for Linux<'_> {
                 let _ = self.children.kill(Target::Process(it.pid), None);
             }
         }
-        self.report.lacks_permission = self.children.was_refused;
+        self.report.refusal = self.children.refusal;
         self.report.observe(stop, table, self.children.status, now);
     }
 }

@@ -7,6 +7,7 @@ mod supervisor;
 
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStringExt;
+use std::time::Duration;
 
 use nix::sys::prctl::set_child_subreaper;
 use nix::unistd::{chdir, getppid};
@@ -15,8 +16,9 @@ use crate::logging::{self, event};
 use crate::processes::Scope;
 use crate::report::{Report, termination_log};
 use crate::settings::{Settings, TerminationLog};
+use crate::stop::{NEVER, Order, Rules};
 use crate::sys::process::{Status, own_pid};
-use crate::sys::{self, Signal, SignalSet, Target, signals, strerror};
+use crate::sys::{self, Pid, Signal, SignalSet, Target, signals, strerror};
 use crate::{launch, tools::init};
 pub use supervisor::{Kernel, OnEvent, supervise};
 use {children::Children, linux::Linux};
@@ -42,6 +44,34 @@ pub fn run(settings: &Settings, command: &[&CStr], inherited_mask: SignalSet, sc
     })
 }
 
+/// Stops a GitLab stage, which is this process's descendants, and returns the status of its shell.
+/// The caller is a subreaper, and has blocked every signal.
+pub fn cancel(settings: &Settings, command: Pid, patience: Duration) -> Status {
+    let rules = Rules {
+        command,
+        scope: Scope::Descendants,
+        order: Order::ParentsFirst,
+        grace: NEVER,
+        linger: None,
+        cancel_timeout: Some(patience),
+        single_child: false,
+        wait_for_all: false,
+        stop_delay: Duration::ZERO,
+        has_hold_path: false,
+        has_hook: false,
+        rewritten_term: Some(Signal::TERM),
+        ..settings.rules(command, Scope::Descendants)
+    };
+    let mut children = Children::default();
+    children.command = command;
+    // The caller may have taken a SIGCHLD.
+    children.may_have_zombies = true;
+    let log = termination_log::TerminationLog::at(&TerminationLog::Nowhere, c"");
+    let mut linux = Linux::new(settings, c"", children, Report::new(log, false, sys::now()));
+    linux.has_been_cancelled = true;
+    linux.run(rules)
+}
+
 fn run_by_the_rules(
     settings: &Settings,
     children: Children,
@@ -49,23 +79,9 @@ fn run_by_the_rules(
     folder: &CStr,
 ) -> Status {
     let rules = settings.rules(children.command, scope);
-    let (now, log) = (sys::now(), termination_log::TerminationLog::new(settings, folder));
-    let mut linux = Linux {
-        settings,
-        folder,
-        children,
-        report: Report::new(log, scope != Scope::Descendants, now),
-        now,
-        last_scan: linux::NO_SCAN,
-        watched: Vec::new(),
-        open_ends: Vec::new(),
-        has_warned_of_hold_path: false,
-        put_off: None,
-    };
-    supervise(rules, &mut linux);
-    let status = linux.children.status.unwrap_or(Status::KILLED);
-    linux.report.finish(status, linux.now);
-    status
+    let log = termination_log::TerminationLog::new(settings, folder);
+    let report = Report::new(log, scope != Scope::Descendants, sys::now());
+    Linux::new(settings, folder, children, report).run(rules)
 }
 
 /// As the tool whose name jobinit bears: forward, and exit with the command.

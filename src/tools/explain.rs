@@ -7,7 +7,7 @@ use std::iter::successors;
 use super::init::{NO_COMMAND, first_process, open_proc, published_command};
 use crate::processes::{Names, Platform, Proc, Process, Scan, Scope, Table, parse};
 use crate::settings::{self, Name, Request, Settings, near_misses};
-use crate::stop::{Forecast, NEVER, Role, Rules, Verdict, Why, forecast};
+use crate::stop::{Forecast, NEVER, Order, Role, Rules, Verdict, Why, forecast};
 use crate::sys::process::own_pid;
 use crate::sys::{Pid, Signal, strerror};
 use crate::text::{Escaped, Span};
@@ -111,7 +111,7 @@ fn describe_settings(text: &mut String, init: &Process, rules: &Rules) {
     };
     let switches = [
         (rules.single_child, " --single-child"),
-        (rules.parents_first, " --parents-first"),
+        (rules.order == Order::ParentsFirst, " --parents-first"),
         (rules.wait_for_all, " --wait-for-all"),
         (rules.has_hold_path, " --hold-while"),
         (rules.has_hook, " --pre-stop"),

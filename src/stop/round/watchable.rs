@@ -6,7 +6,6 @@
 
 use super::frozen::Frozen;
 use crate::processes::{Kind, Session};
-use crate::stop::roles::Role;
 use crate::stop::tree::{Column, Node};
 use crate::stop::view::View;
 use crate::sys::Signal;
@@ -20,7 +19,8 @@ pub fn to_hold(view: &View) -> Column<bool> {
         let is_below = view.signal(parent).is_some_and(survives) || held.of(parent);
         // An init that has set its command apart signals all of that, and may freeze it too.
         let is_another_inits = parent.is(Kind::Init) && parent.group != it.group;
-        let is_spared = matches!(view.role(it), Role::Relay(_) | Role::CleanUp)
+        let is_spared = view.role(it).is_relay()
+            || view.role(it).is_left_to_finish()
             || view.entry(it).lineage.is_interactive;
         held.set(it, is_below && !is_spared && !is_another_inits && !is_linked(parent, it));
     }
