@@ -11,7 +11,7 @@ pub struct Group(pub Pid);
 pub struct Session(pub Pid);
 
 /// A PID with its process's start, which tells that process from a later one with the same PID.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity {
     pub pid: Pid,
     pub started: u64,

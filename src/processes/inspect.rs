@@ -48,6 +48,11 @@ impl<'a> Inspector<'a> {
         let own = self.proc.stream(it.pid, FIRST_OWN_DESCRIPTOR);
         it.fifo = if own.is_named_pipe() { own } else { Stream::Other };
         it.reads_pipe_of_its_own = it.is_shell && matches!(own, Stream::Pipe(0..));
+        if it.state == State::Suspended && it.stdin.is_named_pipe() {
+            it.unread = self.proc.unread_bytes(it.pid, 0);
+        } else if it.state == State::Suspended && it.fifo.is_named_pipe() {
+            it.unread = self.proc.unread_bytes(it.pid, FIRST_OWN_DESCRIPTOR);
+        }
         if it.is_exec() {
             self.runtimes_pipes.insert(it.stdin);
         }
@@ -73,13 +78,13 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// `wchan` names the kernel function in which it sleeps, or reads 0.
     fn read_what_it_waits_in(&self, it: &mut Process) {
-        if it.is_shell || it.state != State::Sleeping {
+        if it.state != State::Sleeping {
             return;
         }
         let buffer = &mut [0; 64];
-        let function = self.proc.read(it.pid, "wchan", buffer).unwrap_or_default();
+        let function = self.proc.sleeps_in(it.pid, buffer);
+        it.waits_for_child = function.starts_with(b"do_wait") || function == b"kernel_wait4";
         let waits_for_signal = contains(function, b"pause") || contains(function, b"sigsuspend");
         it.needs_first_thread |= it.threads > 1 && waits_for_signal;
         it.is_outside_sigwait = function.len() > 1 && !contains(function, b"sigtimedwait");

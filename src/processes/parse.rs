@@ -1,5 +1,7 @@
 //! The formats of `/proc`.
 
+use std::net::IpAddr;
+
 use super::process::padded;
 use super::{Group, Owners, Process, Session, State, Stream, is_shell};
 use crate::sys::{Pid, SignalSet};
@@ -78,12 +80,40 @@ pub fn owners(status: &[u8]) -> Owners {
     Owners { real: next(), effective: next(), saved: next() }
 }
 
-/// The inode of the socket in a line of `/proc/net/tcp`, `tcp6` or `unix`, if it listens.
-pub fn listener(line: &[u8]) -> Option<i64> {
-    match words(line).nth(3)? {
-        b"0A" => number(words(line).nth(9)?),
-        b"00010000" => number(words(line).nth(6)?),
-        _ => None,
+/// Who can connect to a listening socket.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Address {
+    Unix,
+    Loopback,
+    Network,
+}
+
+/// The inode of the socket in a line of `/proc/net/unix`, if it listens.
+pub fn unix_listener(line: &[u8]) -> Option<(i64, Address)> {
+    let listens = words(line).nth(3)? == b"00010000";
+    listens.then_some((number(words(line).nth(6)?)?, Address::Unix))
+}
+
+/// The same for `/proc/net/tcp` and `tcp6`.
+pub fn tcp_listener(line: &[u8]) -> Option<(i64, Address)> {
+    let listens = words(line).nth(3)? == b"0A";
+    let host = words(line).nth(1)?.split(|&byte| byte == b':').next()?;
+    let address = match ip_address(host) {
+        Some(host) if host.to_canonical().is_loopback() => Address::Loopback,
+        _ => Address::Network,
+    };
+    listens.then_some((number(words(line).nth(9)?)?, address))
+}
+
+/// The kernel prints an address as 32-bit numbers in the machine's byte order.
+fn ip_address(hex: &[u8]) -> Option<IpAddr> {
+    let mut bytes = Vec::new();
+    for word in hex.chunks(8) {
+        bytes.extend(u32::from_str_radix(str::from_utf8(word).ok()?, 16).ok()?.to_ne_bytes());
+    }
+    match <[u8; 4]>::try_from(bytes) {
+        Ok(four) => Some(four.into()),
+        Err(bytes) => <[u8; 16]>::try_from(bytes).ok().map(IpAddr::from),
     }
 }
 

@@ -36,8 +36,30 @@ pub enum Stream {
 }
 
 impl Stream {
+    pub fn is_unnamed_pipe(self) -> bool {
+        matches!(self, Self::Pipe(0..))
+    }
+
     pub fn is_named_pipe(self) -> bool {
         matches!(self, Self::Pipe(..0))
+    }
+}
+
+/// Where a process listens, on sockets that its parent does not have.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Listening {
+    pub on_unix: bool,
+    pub on_loopback: bool,
+    pub on_network: bool,
+}
+
+impl Listening {
+    pub fn at_all(self) -> bool {
+        self.on_unix || self.on_loopback || self.on_network
+    }
+
+    pub fn only_locally(self) -> bool {
+        self.at_all() && !self.on_network
     }
 }
 
@@ -104,6 +126,13 @@ pub struct Process {
     pub needs_first_thread: bool,
     /// It sleeps in another call, so `blocked` is true.
     pub is_outside_sigwait: bool,
+    /// Its first thread sleeps in `wait`.
+    pub waits_for_child: bool,
+    /// It has read all of its input and written all of its output. Known only for the readers of
+    /// `Scan::held_pipes`.
+    pub has_emptied_pipe: bool,
+    /// The bytes that wait in its stdin or its `fifo`. Known only for a named pipe, while it is stopped.
+    pub unread: i32,
     /// An interactive shell on a terminal.
     pub is_interactive: bool,
     pub stdin: Stream,
@@ -115,8 +144,8 @@ pub struct Process {
     pub fifo: Stream,
     /// It is a shell that has a pipe on a descriptor of its own, as while it reads a `$(...)`.
     pub reads_pipe_of_its_own: bool,
-    /// Known only for one that is run as a step, or is frozen while its shell is watched.
-    pub listens: bool,
+    /// As of the first scan that showed it with a parent, and with this program.
+    pub listening: Listening,
 }
 
 impl Process {
@@ -161,6 +190,7 @@ impl Process {
         self.is_shell = sibling.is_shell;
         self.needs_first_thread = sibling.needs_first_thread;
         self.is_forbidden = sibling.is_forbidden;
+        self.listening = sibling.listening;
     }
 
     /// The kernel gives a signal to the first thread if it can, and programs rely on that. While a

@@ -142,6 +142,33 @@ impl Proc {
         }
     }
 
+    /// Whether one of its descriptors is wanted. They come from the lowest up.
+    pub fn find_descriptor(&self, pid: Pid, is_wanted: &mut dyn FnMut(RawFd) -> bool) -> bool {
+        const FOUND: Errno = Errno::ECANCELED;
+        let visit = &mut |name: &[u8]| match number(name).is_some_and(&mut *is_wanted) {
+            true => Err(FOUND),
+            false => Ok(()),
+        };
+        self.open_file(pid, "fd").and_then(|folder| files::list(folder.as_fd(), visit))
+            == Err(FOUND)
+    }
+
+    /// A checksum that tells network namespaces apart.
+    pub fn network(&self, pid: Pid) -> u64 {
+        let (path, buffer) = (Text::<32>::of(format_args!("{pid}/ns/net\0")), &mut [0; 32]);
+        checksum(files::read_link(self.0.as_fd(), path.as_c_str(), buffer).unwrap_or_default())
+    }
+
+    /// The name of the kernel function in which it sleeps, or `0`.
+    pub fn sleeps_in<'a>(&self, pid: Pid, buffer: &'a mut [u8; 64]) -> &'a [u8] {
+        self.read(pid, "wchan", buffer).unwrap_or_default()
+    }
+
+    pub fn unread_bytes(&self, reader: Pid, descriptor: RawFd) -> i32 {
+        let pipe = self.open_pipe(reader, descriptor, OFlag::O_RDONLY);
+        pipe.map_or(0, |pipe| files::unread_bytes(pipe.as_fd()))
+    }
+
     pub fn is_copy_of_stderr(&self, pid: Pid, descriptor: RawFd) -> bool {
         let [copy, stderr] = [descriptor, 2].map(|descriptor| {
             let (path, mut link) = (descriptor_path(pid, descriptor), [0; 32]);

@@ -5,9 +5,11 @@ use std::time::Duration;
 use nix::errno::Errno;
 
 use super::inspect::Inspector;
-use super::{Platform, Proc, Process, Scope, State, Table, sockets};
+use super::sockets::{KnownListeners, Listeners};
+use super::{Platform, Proc, Process, Scope, State, Stream, Table};
 use crate::sys::process::own_pid;
 use crate::sys::{Pid, Signal, heap, now};
+use crate::text::contains;
 
 /// With more processes than this, the time it takes to read them begins to matter.
 pub const CROWD: usize = 256;
@@ -30,6 +32,10 @@ pub struct Scan {
     pub may_freeze: bool,
     /// Whether the pending signals of every process are needed.
     pub needs_pending: bool,
+    /// Whether it has the time to look for listeners that no earlier scan has found.
+    pub may_read_sockets: bool,
+    /// jobinit has a write end of these, so the kernel cannot tell whether the job has one.
+    pub held_pipes: Vec<Stream>,
 }
 
 impl Scan {
@@ -38,6 +44,7 @@ impl Scan {
         &self,
         proc: &Proc,
         init_pid: Pid,
+        listeners: &mut KnownListeners,
         freeze: &mut dyn FnMut(),
     ) -> Result<Table, Errno> {
         if !heap::has_reserve() {
@@ -73,8 +80,10 @@ impl Scan {
         let init = &mut table.init;
         [init.stdin, init.stdout, init.stderr] = [0, 1, 2].map(|at| proc.stream(init.pid, at));
         init.owners = proc.owners(init.pid);
-        self.inspect(proc, &mut table);
-        find_listeners(proc, &mut table);
+        self.inspect(proc, &mut table, Listeners::new(proc, listeners));
+        for &pipe in &self.held_pipes {
+            self.inspect_held_pipe(proc, &mut table, pipe);
+        }
         Ok(table)
     }
 
@@ -86,7 +95,7 @@ impl Scan {
         shows_signals && it.pid == self.command && it.is_idle_shell(Signal::TERM)
     }
 
-    fn inspect(&self, proc: &Proc, table: &mut Table) {
+    fn inspect(&self, proc: &Proc, table: &mut Table, mut listeners: Listeners) {
         let mut inspector = Inspector::new(proc, &table.init);
         let (mut previous, mut alike) = (&table.init, 0);
         for (count, it) in table.processes.iter_mut().enumerate() {
@@ -96,6 +105,9 @@ impl Scan {
             }
             if alike < MOST_ALIKE && (count < CROWD || now() < self.hurry_at) {
                 inspector.inspect(it);
+                if it.parent != table.init.pid && !it.is_exec() {
+                    it.listening = listeners.of(it, self.may_read_sockets && now() < self.hurry_at);
+                }
                 let has_same_outputs = it.stdout == previous.stdout && it.stderr == previous.stderr;
                 alike = if is_namesake && has_same_outputs { alike + 1 } else { 1 };
             } else {
@@ -109,22 +121,22 @@ impl Scan {
             previous = it;
         }
     }
-}
 
-/// The kernel's lists of sockets are slow to read, so this asks only where the answer counts.
-fn find_listeners(proc: &Proc, table: &mut Table) {
-    let may_serve_trap = |it: &Process, shell: &Process| {
-        shell.is_shell && it.state == State::Suspended && shell.state != State::Suspended
-    };
-    for place in 0..table.processes.len() {
-        let parent = table.place_of_parent(place).and_then(|at| table.processes.get(at));
-        let counts = |(it, parent): (&Process, &Process)| {
-            it.is_run_as_step_of(parent) || (place < CROWD && may_serve_trap(it, parent))
+    /// A shell that redirects its output for a moment keeps the pipe on another descriptor.
+    fn inspect_held_pipe(&self, proc: &Proc, table: &mut Table, pipe: Stream) {
+        let others = || table.processes.iter().filter(|it| it.stdin != pipe);
+        let has_it_elsewhere = |it: &Process| {
+            let may_be_it = &mut |at| proc.stream(it.pid, at) == pipe || now() >= self.hurry_at;
+            proc.find_descriptor(it.pid, may_be_it)
         };
-        if table.processes.get(place).zip(parent).is_some_and(counts)
-            && let Some(it) = table.processes.get_mut(place)
-        {
-            it.listens = sockets::listens(proc, it.pid);
+        let is_open = others().any(|it| it.writes_to(pipe) || it.stdout == Stream::Unknown)
+            || others().any(has_it_elsewhere);
+        for it in table.processes.iter_mut().filter(|it| it.stdin == pipe) {
+            it.input_is_open = Some(is_open);
+            it.has_emptied_pipe = it.state == State::Sleeping
+                && proc.unread_bytes(it.pid, 0) == 0
+                && !contains(proc.sleeps_in(it.pid, &mut [0; 64]), b"writ")
+                && proc.process(it.pid).is_ok_and(|it| it.is_some_and(|it| !it.is_busy()));
         }
     }
 }

@@ -3,16 +3,17 @@
 use super::ledger::Effect;
 use super::relays::{self, Relays};
 use super::roles::Role;
-use super::standstill::stirred_groups;
-use super::tree::{Column, Node};
+use super::standstill::shells_that_wait_in_vain;
+use super::tree::{Column, Disposition, Node};
 use super::verdicts::{Verdict, Why};
-use super::{Facts, Phase};
-use crate::processes::{Group, Stream};
+use super::waits::has_seen_end_of_input;
+use super::{Facts, Order, Phase};
+use crate::processes::Stream;
 use crate::set::Set;
 use crate::sys::{Pid, Signal};
 
 /// So many parents in a line are signalled one after the other. A longer chain would take too long.
-const MOST_IN_TURN: u8 = 8;
+pub const MOST_IN_TURN: u8 = 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct Decision {
@@ -31,6 +32,10 @@ pub struct Decision {
     pub wrapper: Option<Pid>,
     /// How many of its ancestors jobinit signals before it, one after the other.
     pub turn: u8,
+    /// It is a shell whose trap is to wait, and why.
+    pub stays_stopped: Option<Why>,
+    /// It is a relay that is to get TERM in place of the end of its input.
+    pub ends_stopped_pipeline: bool,
 }
 
 pub struct Decisions {
@@ -45,7 +50,7 @@ pub struct Judge<'a> {
     pub relays: Relays,
     pub left: Left,
     pub decisions: Decisions,
-    stirred: Option<Set<Group>>,
+    waiting_in_vain: Option<Set<Pid>>,
 }
 
 /// Who is left, besides relays.
@@ -60,7 +65,8 @@ pub fn decide(facts: &Facts) -> Decisions {
     let relays = relays::find(facts);
     let left = who_is_left(facts, &relays);
     let decisions = Decisions { column: Column::new(facts.tree), cut: Set::default() };
-    let mut judge = Judge { facts, relays, left, decisions, stirred: stirred_groups(facts) };
+    let mut judge =
+        Judge { facts, relays, left, decisions, waiting_in_vain: shells_that_wait_in_vain(facts) };
     loop {
         let mut has_cut_more = false;
         for it in facts.tree.nodes() {
@@ -81,7 +87,8 @@ pub fn decide(facts: &Facts) -> Decisions {
 
 fn who_is_left(facts: &Facts, relays: &Relays) -> Left {
     let mut left = Left::Nobody;
-    for it in facts.tree.nodes().filter(|&it| relays.of(it).is_none()) {
+    let is_at_work = |&it: &Node| relays.of(it).is_none() || has_seen_end_of_input(it);
+    for it in facts.tree.nodes().filter(is_at_work) {
         let entry = facts.ledger.entry(it);
         if !entry.lineage.is_daemon && !entry.cannot_react(it) {
             return Left::Job;
@@ -96,8 +103,9 @@ impl Judge<'_> {
         let is_addressee = self.is_addressee(it);
         let is_reached = is_addressee || self.is_reached_otherwise(it);
         let manager = self.manager(it, is_reached);
+        let role = self.role(it, manager);
         let mut decision = Decision {
-            role: self.role(it, manager),
+            role,
             is_reached: is_reached || manager.is_some(),
             is_addressee,
             manager: manager.map(|manager| manager.pid),
@@ -105,8 +113,11 @@ impl Judge<'_> {
             turn: self.turn(it, manager),
             signal: self.signal_for(it, is_addressee, self.facts.timeline.forwarded()),
             verdict: Verdict::default(),
+            stays_stopped: None,
+            ends_stopped_pipeline: role.is_relay() && self.ends_stopped_pipeline(it),
         };
         decision.verdict = self.verdict(it, &decision);
+        decision.stays_stopped = self.reason_to_stay_stopped(it, &decision);
         decision
     }
 
@@ -118,7 +129,12 @@ impl Judge<'_> {
         let effect = match (parents_entry.signalled, above.verdict) {
             (Some(signalled), _) => signalled.effect,
             (None, Verdict::Signal(signal)) => Effect::of(parent, signal, false),
-            (None, _) => return facts.tree.get(above.manager?),
+            (None, _) => {
+                let manager = facts.tree.get(above.manager?)?;
+                // A claimed child's commands are its work, but those that it forks may be a pool.
+                let is_worker = above.role == Role::Claimed && !it.has_execd && !it.is_shell;
+                return (!is_worker || self.is_claimed(it, manager)).then_some(manager);
+            }
         };
         let goes_first = if parent.is_shell {
             let waits_already = entry.last.manager == Some(parent.pid);
@@ -130,8 +146,22 @@ impl Judge<'_> {
         } else {
             effect.may_be_handled && above.role != Role::Wrapper
         };
-        let is_trusted = facts.has_all_roles(parent) && above.turn < MOST_IN_TURN;
-        if goes_first && is_trusted { Some(parent) } else { None }
+        let is_trusted = match parent.is_shell {
+            _ if facts.has_all_roles(parent) => true,
+            true => is_reached && above.stays_stopped == Some(Why::InnerTrapGoesFirst),
+            false => is_reached && self.is_claimed(it, parent),
+        };
+        (goes_first && is_trusted && above.turn < MOST_IN_TURN).then_some(parent)
+    }
+
+    /// Whether it shows that it serves its parent alone, or leaves Ctrl-C to that parent.
+    fn is_claimed(&self, it: Node, parent: Node) -> bool {
+        let ignores_int = |it: Node| it.disposition(Signal::INT) == Disposition::Ignored;
+        let was_claimed = self.facts.ledger.entry(it).last.manager == Some(parent.pid);
+        self.facts.timeline.rules().order == Order::ClaimedChildrenWait
+            && (was_claimed
+                || it.listening.only_locally()
+                || (ignores_int(it) && !ignores_int(parent)))
     }
 
     fn wrapper(&self, it: Node) -> Option<Pid> {
@@ -166,8 +196,9 @@ impl Judge<'_> {
         let is_its_job =
             lineage.is_interactive && lineage.is_family && parent.session == it.session;
         let is_in_its_group = takes_group && parent.group == it.group;
-        let is_forgotten = self.stirred.as_ref().is_some_and(|groups| !groups.contains(it.group));
-        let is_awaited = takes_group && parent.is_shell && is_forgotten;
+        let is_awaited = takes_group
+            && parent.is_shell
+            && self.waiting_in_vain.as_ref().is_some_and(|shells| shells.contains(parent.pid));
         above.is_addressee
             && (above.role == Role::Wrapper || is_its_job || is_in_its_group || is_awaited)
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::decisions::{Decision, decide};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Seen};
 use super::pipes::Pipes;
 use super::standstill::Standstill;
 use super::tree::{Node, Tree};
@@ -33,7 +33,7 @@ pub fn forecast(rules: Rules, table: &Table) -> Vec<Forecast> {
     let mut timeline = Timeline::new(no_holds);
     let signal = rules.rewritten_term.unwrap_or(Signal::TERM);
     timeline.handle(Event::StopSignal(Request { signal, is_images: false }), Duration::ZERO);
-    ledger.admit(tree, &timeline, &|_| None);
+    ledger.admit(tree, &timeline, &|_| Seen::default());
     let first = decide(&Facts { tree, ledger: &ledger, pipes, standstill, timeline: &timeline });
     timeline.handle(Event::CommandEnded, Duration::ZERO);
     let then = decide(&Facts { tree, ledger: &ledger, pipes, standstill, timeline: &timeline });

@@ -34,12 +34,14 @@ pub enum Side {
     },
     /// Keeps a reader that has had no signal yet from taking a cut stream for a whole one.
     Write { until: Duration },
+    /// The same for a relay at the end of a stopped pipeline, which has yet to empty the pipe.
+    WriteUntilEmpty,
 }
 
 impl KeptEnd {
     /// The stream, and whether this is its write end.
     pub fn id(&self) -> (Stream, bool) {
-        (self.stream, matches!(self.side, Side::Write { .. }))
+        (self.stream, !matches!(self.side, Side::Read { .. }))
     }
 }
 
@@ -56,8 +58,12 @@ impl KeptEnds {
     pub fn time_limits(&self) -> impl Iterator<Item = Duration> {
         self.0.iter().filter_map(|end| match end.side {
             Side::Write { until } => Some(until),
-            Side::Read { .. } => None,
+            Side::Read { .. } | Side::WriteUntilEmpty => None,
         })
+    }
+
+    pub fn held_until_empty(&self) -> Vec<Stream> {
+        self.0.iter().filter(|it| it.side == Side::WriteUntilEmpty).map(|it| it.stream).collect()
     }
 
     /// Adds the ends that the coming signals call for, and brings the others up to date.
@@ -70,6 +76,10 @@ impl KeptEnds {
         runtimes.insert(view.tree.init.stdout);
         runtimes.insert(view.tree.init.stderr);
         for it in view.nodes() {
+            if view.decision(it).ends_stopped_pipeline && it.input_is_open == Some(true) {
+                let side = Side::WriteUntilEmpty;
+                self.keep(KeptEnd { stream: it.stdin, source: (it.pid, 0), side });
+            }
             if is_next(view, it) {
                 self.keep_input(view, it);
                 self.keep_named_pipes(it, &runtimes);
@@ -137,10 +147,16 @@ impl KeptEnds {
 
     fn review(&mut self, view: &View) {
         let awaits_signal = |&it: &Node| {
-            let is_managed = matches!(view.role(it), Role::Managed | Role::Step | Role::Helper);
+            let is_managed =
+                matches!(view.role(it), Role::Managed | Role::Claimed | Role::Step | Role::Helper);
             view.is_due(it) || (is_managed && !view.entry(it).has_had_signal())
         };
         let awaited: Set<Stream> = view.nodes().filter(awaits_signal).map(|it| it.stdin).collect();
+        let must_not_see_end = |&it: &Node| {
+            view.decision(it).ends_stopped_pipeline && !view.entry(it).has_had_signal()
+        };
+        let unended: Set<Stream> =
+            view.nodes().filter(must_not_see_end).map(|it| it.stdin).collect();
         self.0.retain_mut(|end| match &mut end.side {
             Side::Read { reader, may_drain } => {
                 let parent_reads = reader.and_then(|pid| view.tree.get(pid)).is_some();
@@ -148,6 +164,7 @@ impl KeptEnds {
                 true
             }
             Side::Write { until } => view.timeline.now() < *until && awaited.contains(end.stream),
+            Side::WriteUntilEmpty => unended.contains(end.stream),
         });
     }
 }

@@ -7,6 +7,7 @@ use super::Timeline;
 use super::decisions::{Decision, Decisions};
 use super::origins::{Lineage, Origins, Sessions};
 use super::tree::{Column, Disposition, Node, Tree};
+use super::verdicts::Why;
 use crate::processes::{Group, Identity, Session, State};
 use crate::sys::{Signal, SignalSet, Target};
 
@@ -31,7 +32,19 @@ pub struct Entry {
     pub signalled: Option<Signalled>,
     /// A signal has reached it, and it could start a clean-up.
     pub may_clean_up: bool,
+    /// It is a shell that has had its signal, and that jobinit has not continued.
+    pub is_kept_stopped: bool,
+    /// Since when it has sat in `wait` after its signal, for a child that has had none.
+    pub waits_in_vain_since: Option<Duration>,
+    reaped_faults: u64,
     before_signal: Conduct,
+}
+
+/// What the round in progress knows of a process.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    pub signal_from_parent: Option<Signal>,
+    pub is_kept_stopped: bool,
 }
 
 /// What the scans showed of a process until it had its signal.
@@ -44,6 +57,9 @@ struct Conduct {
     has_reaped: bool,
     sleeps: Option<u64>,
     may_have_woken: bool,
+    /// At the last scan, if it was stopped then.
+    unread: Option<i32>,
+    has_message: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -100,10 +116,12 @@ impl Effect {
 }
 
 impl Conduct {
-    /// `parent` is given only until it has had its signal, after which it may change its handlers.
-    fn note(&mut self, it: Node, parent: Option<Node>) {
+    fn note(&mut self, it: Node, parent_has_had_signal: bool) {
         self.has_slept |= it.state == State::Sleeping;
-        if let Some(parent) = parent {
+        self.has_message |= parent_has_had_signal && self.unread.is_some_and(|was| it.unread > was);
+        self.unread = (it.state == State::Suspended).then_some(it.unread);
+        // After its signal, a parent may change its handlers.
+        if let Some(parent) = it.parent().filter(|_| !parent_has_had_signal) {
             // Handlers of real-time signals are not read in every scan.
             let differences = (parent.caught.0 ^ it.caught.0) & !SignalSet::REAL_TIME.0;
             self.had_parents_handlers = differences == 0 && !it.has_children();
@@ -148,6 +166,19 @@ impl Entry {
     /// If not, it has slept since the first scan, so nobody has signalled it.
     pub fn may_have_woken(&self) -> bool {
         self.before_signal.may_have_woken
+    }
+
+    /// Something was written to its named pipe while it was frozen and its parent ran.
+    pub fn has_message(&self) -> bool {
+        self.before_signal.has_message
+    }
+
+    /// Whether it is to end by itself: it has had its signal or a message, or is finishing its work.
+    pub fn is_ending(&self, it: Node) -> bool {
+        let cleans_up = self.lineage.is_clean_up && !self.lineage.is_late_daemon;
+        let finishes = self.last.verdict.waits_for(&[Why::RelayFinishes, Why::RelayEmptiesPipe]);
+        let is_told = self.has_had_signal() || self.has_message() || self.lineage.is_cancelled;
+        (is_told || cleans_up || finishes) && !self.cannot_react(it)
     }
 
     /// Whether the stop had come to it by the last scan.
@@ -199,14 +230,8 @@ impl Ledger {
         self.entries.values()
     }
 
-    /// Makes an entry for each newcomer, and drops those of processes that have ended. `passed_on`
-    /// gives the signal that a process is seen to have had from its parent.
-    pub fn admit(
-        &mut self,
-        tree: &Tree,
-        timeline: &Timeline,
-        passed_on: &dyn Fn(Node) -> Option<Signal>,
-    ) {
+    /// Makes an entry for each newcomer, and drops those of processes that have ended.
+    pub fn admit(&mut self, tree: &Tree, timeline: &Timeline, seen: &dyn Fn(Node) -> Seen) {
         let (now, rules) = (timeline.now(), *timeline.rules());
         let known = std::mem::replace(&mut self.entries, Column::new(tree));
         let known = known.values();
@@ -219,17 +244,19 @@ impl Ledger {
             entry.identity = it.identity();
             entry.group = it.group;
             entry.session = it.session;
+            let Seen { signal_from_parent, is_kept_stopped } = seen(it);
+            entry.is_kept_stopped = is_kept_stopped;
             if entry.has_lost_signal(it) {
                 entry.signalled = None;
                 entry.may_clean_up = false;
             }
             if !entry.has_had_signal() {
-                let parent = it.parent().filter(|&it| !self.entries.get(it).has_had_signal());
-                entry.before_signal.note(it, parent);
+                let parent = it.parent().map(|parent| self.entries.get(parent));
+                entry.before_signal.note(it, parent.is_some_and(Entry::has_had_signal));
                 if self.unseen.is_some_and(|target| reaches(target, it)) {
                     let effect = Effect { may_start_clean_up: true, ..Effect::default() };
                     entry.note_signal(Signalled::new(now, effect));
-                } else if let Some(signal) = passed_on(it) {
+                } else if let Some(signal) = signal_from_parent {
                     let signalled = Signalled::new(now, Effect::of(it, signal, false));
                     entry.note_signal(Signalled { is_from_parent: true, ..signalled });
                 }
@@ -244,8 +271,26 @@ impl Ledger {
             };
             self.entries.set(it, entry);
         }
+        for it in tree.nodes() {
+            self.note_waiting(it, now);
+        }
         self.has_scanned = true;
         self.unseen = None;
+    }
+
+    fn note_waiting(&mut self, it: Node, now: Duration) {
+        let mut entry = *self.entry(it);
+        // Go keeps a thread in `wait` for each child, whatever else it does. Its runtime catches URG.
+        let is_go = it.threads > 1 && it.caught.contains(Signal::URG);
+        let waits_in_vain = entry.has_had_signal()
+            && it.waits_for_child
+            && !is_go
+            && !it.children().any(|child| self.entry(child).is_ending(child));
+        let has_reaped = entry.reaped_faults != it.reaped_faults;
+        let since = entry.waits_in_vain_since.filter(|_| !has_reaped).unwrap_or(now);
+        entry.waits_in_vain_since = waits_in_vain.then_some(since);
+        entry.reaped_faults = it.reaped_faults;
+        self.entries.set(it, entry);
     }
 
     pub fn record_decisions(&mut self, tree: &Tree, decisions: &Decisions) {

@@ -13,6 +13,7 @@ mod pipes;
 mod relays;
 mod roles;
 mod round;
+mod shells;
 mod standstill;
 mod timeline;
 mod tree;
@@ -30,7 +31,7 @@ use decisions::decide;
 pub use forecast::{Forecast, forecast};
 use kept_ends::KeptEnds;
 pub use kept_ends::{KeptEnd, Side};
-use ledger::Ledger;
+use ledger::{Ledger, Seen};
 use pace::{Activity, Pace};
 use pipes::Pipes;
 pub use relays::Relay;
@@ -117,6 +118,9 @@ impl Stop {
             hurry_at: timeline.patience(now, NEVER, 4),
             may_freeze: self.round.lets_scan_freeze(timeline.phase()) && scope == Scope::Namespace,
             needs_pending: self.round.is_watching(),
+            // A watched parent may kill its frozen child within milliseconds.
+            may_read_sockets: !self.round.is_watching(),
+            held_pipes: self.kept_ends.held_until_empty(),
         };
         (turn, scan)
     }
@@ -127,7 +131,12 @@ impl Stop {
         let is_reused = !turn.command_lived && table.get(command).is_some();
         let tree = &Tree::new(table, if is_reused { None } else { Some(command) });
         let stop_signal = self.timeline.forwarded().map_or(Signal::TERM, |it| it.signal);
-        self.ledger.admit(tree, &self.timeline, &|it| self.round.passed_on(it, stop_signal));
+        self.round.note_who_runs_again(tree);
+        let seen = |it: tree::Node| Seen {
+            signal_from_parent: self.round.passed_on(it, stop_signal),
+            is_kept_stopped: self.round.keeps_stopped(it),
+        };
+        self.ledger.admit(tree, &self.timeline, &seen);
         if self.is_between_rounds() {
             self.standstill.observe(tree, &self.ledger, &self.timeline);
         }
@@ -178,7 +187,10 @@ impl Stop {
 
     /// Plans the next scan.
     pub fn end_turn(&mut self, turn: Turn, ends_are_events: bool) {
-        let is_owed = |it: &ledger::Entry| it.last.verdict.is_due() && !it.has_had_signal();
+        let is_owed = |it: &ledger::Entry| match it.last.verdict {
+            Verdict::Resume => self.round.keeps_any_stopped(),
+            verdict => verdict.is_due() && !it.has_had_signal(),
+        };
         let activity = match self.round.activity() {
             Some(activity) => activity,
             None if self.ledger.entries().iter().any(is_owed) => Activity::Retrying,
@@ -190,7 +202,7 @@ impl Stop {
     /// Ends a stop that has nobody left to wait for.
     pub fn finish(&mut self) -> Signals {
         self.timeline.enter(Phase::Done);
-        self.round.end()
+        self.round.end_for_good()
     }
 
     pub fn wake_at(&self) -> Duration {
@@ -245,13 +257,13 @@ impl Stop {
     fn kill(&mut self, in_scope: Signals) -> Signals {
         if self.timeline.rules().is_cancel() {
             self.timeline.enter(Phase::GaveUp);
-            return self.round.end();
+            return self.round.end_for_good();
         }
         let mut signals = match self.timeline.rules().scope {
             Scope::Namespace => vec![(Target::Everyone, Signal::KILL)],
             Scope::Cgroup(_) | Scope::Descendants | Scope::Command(_) => in_scope,
         };
-        signals.extend(self.round.end());
+        signals.extend(self.round.end_for_good());
         if self.timeline.now() >= self.timeline.give_up_at() {
             self.timeline.enter(Phase::GaveUp);
         }

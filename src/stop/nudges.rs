@@ -12,7 +12,8 @@ pub fn nudge(view: &View, bystander_was_frozen: bool, plan: &mut Plan) {
     for it in view.nodes().filter(|&it| view.role(it) != Role::Cancelled) {
         // su and sudo suspend themselves when a child stops, maybe after it was continued.
         let is_touched = view.decision(it).is_reached || bystander_was_frozen;
-        if it.state == State::Suspended && is_touched && !view.is_due(it) {
+        let is_meant_to_run = !view.is_due(it) && !view.entry(it).is_kept_stopped;
+        if it.state == State::Suspended && is_touched && is_meant_to_run {
             plan.signals.push((Target::Process(it.pid), Signal::CONT));
         }
         if needs_hang_up(view, it) {

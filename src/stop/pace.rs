@@ -89,7 +89,9 @@ impl Pace {
             }
             Activity::Settling { since } => cost.max(now.saturating_sub(since) / 16),
             Activity::Hurrying => SCAN_COST + cost / 16,
-            Activity::Watching { since } => SCAN_COST + now.saturating_sub(since) / 8,
+            Activity::Watching { since } => {
+                SCAN_COST + (now.saturating_sub(since) / 8).min(cost * 8)
+            }
         };
         // A scan that would run past the alarm starts at the alarm.
         self.planned = if now + pause + cost >= alarm { alarm } else { now + pause };

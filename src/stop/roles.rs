@@ -6,11 +6,8 @@ use super::decisions::Judge;
 use super::relays::Relay;
 use super::tree::{Disposition, Node};
 use super::{Facts, Order};
-use crate::processes::{Kind, Session, Stream};
+use crate::processes::{Kind, Session};
 use crate::sys::Signal;
-
-/// A shell with more children than this has workers, not helpers.
-const MOST_HELPERS: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Role {
@@ -21,6 +18,7 @@ pub enum Role {
     Helper,
     Step,
     Managed,
+    Claimed,
     Daemon,
     #[default]
     Job,
@@ -86,10 +84,11 @@ impl Judge<'_> {
         }
         match (manager, entry.last.role) {
             (Some(shell), _) if shell.is_shell => Role::Helper,
+            (Some(manager), _) if !facts.has_all_roles(manager) => Role::Claimed,
             (Some(manager), _) if self.is_step(it, manager) => Role::Step,
             (Some(_), _) => Role::Managed,
             // What it waited for is over.
-            (None, role @ (Role::Helper | Role::Step | Role::Managed)) => role,
+            (None, role @ (Role::Helper | Role::Step | Role::Managed | Role::Claimed)) => role,
             _ if entry.lineage.is_daemon && !self.decisions.cuts(it.stdin) => Role::Daemon,
             _ => Role::Job,
         }
@@ -103,26 +102,10 @@ impl Judge<'_> {
             && it.parent().is_some_and(|parent| self.decisions.of(parent).role == Role::Wrapper)
     }
 
-    /// Whether a shell has left it behind to run something else, outside any pipeline.
-    pub fn is_in_background(&self, it: Node, shell: Node) -> bool {
-        let is_own_pipe = |stream, shells| matches!(stream, Stream::Pipe(_)) && stream != shells;
-        let is_in_pipeline = is_own_pipe(it.stdin, shell.stdin)
-            || (is_own_pipe(it.stdout, shell.stdout) && it.stdout != shell.stderr);
-        let is_clean_up = |child: Node| self.facts.ledger.entry(child).lineage.is_clean_up;
-        let is_command = |&child: &Node| self.relays.of(child).is_none() && !is_clean_up(child);
-        let commands = || shell.children().filter(is_command).take(MOST_HELPERS + 2);
-        let is_younger = |other: Node| (other.started, other.pid) > (it.started, it.pid);
-        // After `server & wait` it is the youngest, and the trap has begun without its end.
-        let serves_trap = it.listens && shell.children().any(is_clean_up);
-        !is_in_pipeline
-            && commands().count() <= MOST_HELPERS + 1
-            && (serves_trap || commands().any(is_younger))
-    }
-
     fn is_step(&self, it: Node, manager: Node) -> bool {
         let child = self.with_wrappers(it);
         let can_be_watched = self.facts.tree.platform.shows_signals && child.parent == manager.pid;
-        can_be_watched && child.is_run_as_step_of(&manager) && !it.listens
+        can_be_watched && child.is_run_as_step_of(&manager) && !it.listening.at_all()
     }
 
     /// The outermost of the wrappers around it, or else itself.
@@ -148,6 +131,7 @@ impl fmt::Display for Role {
             Self::Helper => "helper: it runs beside a shell whose trap may need it",
             Self::Step => "step: it is a command that its parent runs",
             Self::Managed => "managed: it is under a program that goes first, and may need it",
+            Self::Claimed => "claimed child: its parent may need it, or stop it by itself",
             Self::Daemon => "daemon: it has its own session, and a clean-up may need it",
             Self::Job => "job: it fits no other role",
         })

@@ -290,12 +290,7 @@ impl Timeline {
 
     /// While the command lives, this extends the stop to all that do not descend from it.
     pub fn last_call(&self) -> Duration {
-        self.last_call_from(self.phase_began)
-    }
-
-    /// The same for a wait that begins at `since`.
-    pub fn last_call_from(&self, since: Duration) -> Duration {
-        before(self.expected_end(since), LAST_CALL, since)
+        before(self.expected_end(self.phase_began), LAST_CALL, self.phase_began)
     }
 
     /// From then on, a loop of `sleep` counts as waiting. Nothing else would end it.
@@ -308,8 +303,13 @@ impl Timeline {
 
     /// When children stop waiting for their parents, with or without a deadline.
     pub fn last_resort(&self) -> Duration {
-        match self.last_call() {
-            NEVER => self.phase_began.saturating_add(LAST_RESORT),
+        self.last_resort_from(self.phase_began)
+    }
+
+    /// The same for a wait that begins at `since`.
+    pub fn last_resort_from(&self, since: Duration) -> Duration {
+        match before(self.expected_end(since), LAST_CALL, since) {
+            NEVER => since.saturating_add(LAST_RESORT),
             at => at,
         }
     }

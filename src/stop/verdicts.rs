@@ -8,6 +8,7 @@ use super::roles::Role;
 use super::standstill::Held;
 use super::timeline::Request;
 use super::tree::{Disposition, Node};
+use super::waits::has_seen_end_of_input;
 use crate::processes::Kind;
 use crate::sys::Signal;
 
@@ -28,6 +29,8 @@ pub enum Verdict {
     Drop,
     /// It gets a further stop signal.
     Repeat(Signal),
+    /// It is a shell that was kept stopped, and may now run its trap.
+    Resume,
     /// Until what `why` names is over, and at most until this time.
     Wait { why: Why, until: Duration },
     /// It has had its signal, or is to get none.
@@ -39,6 +42,11 @@ pub enum Verdict {
 pub enum Why {
     CommandGoesFirst,
     RelayIsFed,
+    RelayEmptiesPipe,
+    RelayFinishes,
+    InnerTrapGoesFirst,
+    ForegroundGoesFirst,
+    ParentNeedsIt,
     ChildrenGoFirst,
     ShellMayNeedIt,
     ParentGoesFirst,
@@ -55,7 +63,7 @@ impl Verdict {
     pub fn signal(self) -> Option<Signal> {
         match self {
             Self::Signal(signal) | Self::Repeat(signal) => Some(signal),
-            Self::Drop | Self::Wait { .. } | Self::Spare => None,
+            Self::Drop | Self::Resume | Self::Wait { .. } | Self::Spare => None,
         }
     }
 
@@ -71,10 +79,18 @@ impl Judge<'_> {
             true => Verdict::Wait { why, until },
             false => self.due(it, decision),
         };
+        let wait_from_now = |why, until| wait(why, self.end_of_wait(it, decision, why, until));
+        let now = timeline.now();
         let linger =
-            |patience| wait(Why::MayEndByItself, self.ends_by_itself(it, decision, patience));
+            |patience| wait_from_now(Why::MayEndByItself, timeline.patience(now, patience, 2));
         if entry.lineage.is_cancelled || entry.lineage.outlives_cancel {
             return Verdict::Spare;
+        }
+        if entry.is_kept_stopped {
+            return match self.reason_to_stay_stopped(it, decision) {
+                Some(why) => Verdict::Wait { why, until: timeline.last_resort() },
+                None => Verdict::Resume,
+            };
         }
         if entry.has_had_signal() || decision.role == Role::CleanUp {
             return self.spared(it, decision);
@@ -88,6 +104,13 @@ impl Judge<'_> {
                 Some(Verdict::Wait { why, until }) => wait(why, until),
                 Some(_) => self.due(it, decision),
                 None if self.is_fed(it) => wait(Why::RelayIsFed, self.relay_is_let_go(it)),
+                None if decision.ends_stopped_pipeline => match self.has_emptied_pipe(it) {
+                    true => self.due(it, decision),
+                    false => wait_from_now(Why::RelayEmptiesPipe, timeline.last_resort_from(now)),
+                },
+                None if has_seen_end_of_input(it) => {
+                    wait_from_now(Why::RelayFinishes, timeline.last_resort_from(now))
+                }
                 None => linger(RELAY_PATIENCE),
             },
             (Role::Wrapper, _) if self.has_own_children(it) => wait(Why::ChildrenGoFirst, NEVER),
@@ -97,10 +120,17 @@ impl Judge<'_> {
             (Role::Wrapper, _) if self.has_orphans_at_work(it) => {
                 wait(Why::ChildrenGoFirst, timeline.last_resort())
             }
-            (Role::Helper, Some(_)) => wait(
-                Why::ShellMayNeedIt,
-                timeline.last_resort().min(self.standstill(Held::Children)),
-            ),
+            (Role::Helper, Some(shell)) => {
+                let is_let_go_at = self.facts.standstill.lets_helper_go_at(it, shell, timeline);
+                wait(Why::ShellMayNeedIt, timeline.last_resort().min(is_let_go_at))
+            }
+            // One that was due stays so: to freeze it may wake its parent.
+            (Role::Claimed, Some(parent)) if !entry.last.verdict.is_due() => {
+                wait(Why::ParentGoesFirst, timeline.last_resort().min(self.only_waits_from(parent)))
+            }
+            (Role::Managed, Some(parent)) if self.is_never_taken_from(it, parent) => {
+                wait(Why::ParentNeedsIt, timeline.last_resort().max(self.only_waits_from(parent)))
+            }
             (Role::Step | Role::Managed, Some(parent)) => {
                 let gives_up_at = self.parent_has_failed_it(it, decision.role, parent);
                 wait(Why::ParentGoesFirst, timeline.last_resort().min(gives_up_at))

@@ -7,7 +7,7 @@ use super::pipes::Pipes;
 use super::roles::Role;
 use super::standstill::Standstill;
 use super::tree::{Node, Tree};
-use super::verdicts::Verdict;
+use super::verdicts::{Verdict, Why};
 use crate::processes::Identity;
 use crate::sys::{Signal, Target};
 
@@ -71,6 +71,10 @@ impl<'a> View<'a> {
 
     pub fn verdict(&self, it: Node) -> Verdict {
         self.decision(it).verdict
+    }
+
+    pub fn stays_stopped_for(&self, shell: Node, why: Why) -> bool {
+        self.decision(shell).stays_stopped == Some(why)
     }
 
     pub fn is_due(&self, it: Node) -> bool {

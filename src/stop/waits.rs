@@ -1,12 +1,14 @@
 //! The questions that a verdict asks, about the waits that it knows.
 
+use std::iter::once;
 use std::time::Duration;
 
 use super::NEVER;
 use super::decisions::{Decision, Judge, Left};
 use super::ledger::Entry;
 use super::roles::Role;
-use super::standstill::{Held, is_on_its_way};
+use super::shells::looks_backgrounded;
+use super::standstill::Held;
 use super::tree::{Disposition, Node};
 use super::verdicts::{Verdict, Why};
 use crate::processes::{Kind, Stream};
@@ -22,18 +24,48 @@ impl Judge<'_> {
         self.facts.standstill.lets_go_at(held, self.facts.timeline)
     }
 
-    /// The end of a wait that begins now, unless it had begun by the last scan.
-    pub fn ends_by_itself(&self, it: Node, decision: &Decision, patience: Duration) -> Duration {
-        let (timeline, last) = (self.facts.timeline, self.facts.ledger.entry(it).last);
+    /// `until`, for a wait that begins now. One that had begun by the last scan keeps its end.
+    pub fn end_of_wait(
+        &self,
+        it: Node,
+        decision: &Decision,
+        why: Why,
+        until: Duration,
+    ) -> Duration {
+        let last = self.facts.ledger.entry(it).last;
         match last.verdict {
-            Verdict::Wait { why: Why::MayEndByItself, until } => until,
+            Verdict::Wait { why: was, until } if was == why => until,
             Verdict::Wait { why: Why::NotPermitted, .. } | Verdict::Signal(_) | Verdict::Drop
                 if last.role == decision.role =>
             {
-                timeline.now()
+                self.facts.timeline.now()
             }
-            _ => timeline.patience(timeline.now(), patience, 2),
+            _ => until,
         }
+    }
+
+    /// It counts only if an earlier scan showed that the writers had gone.
+    pub fn has_emptied_pipe(&self, relay: Node) -> bool {
+        let last = self.facts.ledger.entry(relay).last;
+        relay.has_emptied_pipe && last.verdict.waits_for(&[Why::RelayEmptiesPipe])
+    }
+
+    /// From when a parent has shown that it does nothing but wait for its children.
+    pub fn only_waits_from(&self, parent: Node) -> Duration {
+        let since = self.facts.ledger.entry(parent).waits_in_vain_since;
+        since.map_or(NEVER, |since| self.facts.timeline.patience(since, PARENT_PATIENCE, 2))
+    }
+
+    /// terraform may have ten minutes, and needs its provider to the end. An init has given its
+    /// children their signal. A guess at the deadline must not undo that.
+    pub fn is_never_taken_from(&self, it: Node, parent: Node) -> bool {
+        let entry = self.facts.ledger.entry(parent);
+        let mut below_parent = once(it).chain(it.ancestors()).take_while(|it| it.pid != parent.pid);
+        self.facts.timeline.is_period_unknown()
+            && entry.has_had_signal()
+            && (parent.is(Kind::Init) || below_parent.any(|it| it.listening.on_unix))
+            && self.blocks_trap(it, parent).is_none()
+            && !self.facts.ledger.entry(it).last.verdict.is_due()
     }
 
     pub fn verdict_of_parent_relay(&self, it: Node) -> Option<Verdict> {
@@ -50,7 +82,7 @@ impl Judge<'_> {
     /// In a standstill, only the relay of a shell that has nothing else to wait for. The job's own
     /// log has yet to carry the clean-up.
     pub fn relay_is_let_go(&self, relay: Node) -> Duration {
-        let is_ending = |it: Node| is_on_its_way(self.facts.ledger, it);
+        let is_ending = |it: Node| self.facts.ledger.entry(it).is_ending(it);
         let parent = self.with_wrappers(relay).parent();
         let has_other_work =
             |shell: Node| shell.children().any(|it| is_ending(it) && !it.is(Kind::Sleep));
@@ -109,10 +141,11 @@ impl Judge<'_> {
         if it.disposition(Signal::TERM) != Disposition::Caught {
             return Some(forwarding);
         }
-        // A script's `&` gives its command `/dev/null` as stdin, and has it ignore QUIT.
-        let ignores_quit = |it: Node| it.disposition(Signal::QUIT) == Disposition::Ignored;
-        let is_in_background = (child.stdin == Stream::Other && shell.stdin != Stream::Other)
-            || (ignores_quit(child) && !ignores_quit(shell));
-        if is_in_background { None } else { Some(forwarding + PARENT_PATIENCE) }
+        if looks_backgrounded(child, shell) { None } else { Some(forwarding + PARENT_PATIENCE) }
     }
+}
+
+/// Whether its input is an unnamed pipe with no writer left. `sleep` has only inherited that.
+pub fn has_seen_end_of_input(relay: Node) -> bool {
+    relay.input_is_open == Some(false) && !relay.is(Kind::Sleep)
 }

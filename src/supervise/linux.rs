@@ -12,7 +12,7 @@ use nix::unistd::{AccessFlags, access, close};
 use super::{Children, Kernel, OnEvent, open_ends::OpenEnd, supervise};
 use crate::launch;
 use crate::logging::{event, say};
-use crate::processes::{CROWD, Proc, Process, Scan, State, Stream, Table};
+use crate::processes::{CROWD, KnownListeners, Proc, Process, Scan, State, Stream, Table};
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Rules, Stop};
@@ -35,6 +35,7 @@ pub struct Linux<'a> {
     /// If the clock is refused, timeouts keep the deadline coming.
     now: Duration,
     last_scan: Result<(Proc, Table), Errno>,
+    listeners: KnownListeners,
     /// A signalfd and then pidfds, or nothing.
     watched: Vec<OwnedFd>,
     open_ends: Vec<OpenEnd>,
@@ -59,6 +60,7 @@ impl<'a> Linux<'a> {
             report,
             has_been_cancelled: false,
             last_scan: NO_SCAN,
+            listeners: KnownListeners::default(),
             watched: Vec::new(),
             open_ends: Vec::new(),
             has_warned_of_hold_path: false,
@@ -166,7 +168,8 @@ impl Kernel for Linux<'_> {
             self.children.send(Target::Everyone, Signal::STOP);
             on_event(Event::FrozeEveryone, self.now);
         };
-        let read = |proc| scan.run(&proc, own_pid(), freeze).map(|table| (proc, table));
+        let listeners = &mut self.listeners;
+        let read = |proc| scan.run(&proc, own_pid(), listeners, freeze).map(|table| (proc, table));
         self.last_scan = Proc::open().and_then(read);
         self.read_clock();
         // Without waiting for SIGCHLD.

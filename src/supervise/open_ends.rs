@@ -1,4 +1,4 @@
-//! Opens the ends of pipes that the stop keeps, and drains those that stay full.
+//! Opens the ends of pipes that the stop keeps, and relieves those that stay full.
 
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Duration;
@@ -35,7 +35,9 @@ impl OpenEnd {
                 let is_other_end = |&at: &i32| proc.stream(reader, at) == Stream::Socket(inode - 1);
                 copy_descriptor(reader, (3..256).find(is_other_end)?).ok()
             }),
-            (_, Side::Write { .. }) => proc.open_pipe(pid, descriptor, OFlag::O_WRONLY),
+            (_, Side::Write { .. } | Side::WriteUntilEmpty) => {
+                proc.open_pipe(pid, descriptor, OFlag::O_WRONLY)
+            }
             (_, Side::Read { .. }) => proc.open_pipe(pid, descriptor, OFlag::O_RDONLY),
         };
         // If stderr is closed, jobinit's own lines must not end up in the job's pipe.
@@ -62,6 +64,11 @@ impl OpenEnd {
         let must_drain = self.is_abandoned && unread > 0;
         self.next_check = now.saturating_add(if must_drain { DRAIN_EVERY } else { CHECK_EVERY });
         if !must_drain {
+            return;
+        }
+        // Its reader may be in another container. If there is none, the writer must not wait for ever.
+        if self.kept.stream.is_named_pipe() {
+            self.file = None;
             return;
         }
         for _ in (0..unread).step_by(4096) {

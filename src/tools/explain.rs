@@ -5,7 +5,9 @@ use std::fmt::Write;
 use std::iter::successors;
 
 use super::init::{NO_COMMAND, first_process, open_proc, published_command};
-use crate::processes::{Names, Platform, Proc, Process, Scan, Scope, Table, parse};
+use crate::processes::{
+    Kind, KnownListeners, Names, Platform, Proc, Process, Scan, Scope, Table, parse,
+};
 use crate::settings::{self, Name, Request, Settings, near_misses};
 use crate::stop::{Forecast, NEVER, Order, Role, Rules, Verdict, Why, forecast};
 use crate::sys::process::own_pid;
@@ -29,9 +31,11 @@ pub fn explain() -> Result<String, String> {
         hurry_at: NEVER,
         may_freeze: false,
         needs_pending: true,
+        may_read_sockets: true,
+        held_pipes: Vec::new(),
     };
     let mut table = scan
-        .run(&proc, init, &mut || {})
+        .run(&proc, init, &mut KnownListeners::default(), &mut || {})
         .map_err(|error| format!("cannot read the processes: {}", strerror(error)))?;
     judge_permissions(&proc, &mut table);
 
@@ -40,6 +44,9 @@ pub fn explain() -> Result<String, String> {
         if let Some(process) = table.get(it.pid) {
             describe_process(&mut text, process, it, &table, &rules);
         }
+    }
+    if table.processes.iter().any(|it| it.is(Kind::IdleGuard)) {
+        text.push_str("\nIn this job the cancel guard is on: a cancel stops it by these rules.\n");
     }
     warn(&mut text, &rules, &table, &environment);
     Ok(text)
@@ -184,15 +191,19 @@ fn when(fate: &Forecast) -> &'static str {
         Why::ParentGoesFirst if fate.role == Role::Step => "from its parent, or else 1s after it",
         Why::ParentGoesFirst => "from its parent, or else once that has ended",
         Why::JobMayNeedIt => "once the job has ended",
+        Why::ParentNeedsIt => "from its parent, or else once that has ended",
+        Why::RelayFinishes => "only if it does not end by itself",
+        Why::RelayEmptiesPipe => "once it has emptied its pipe",
+        Why::InnerTrapGoesFirst | Why::ForegroundGoesFirst => "at once",
         Why::NotPermitted => "would be refused",
     }
 }
 
 fn warn(text: &mut String, rules: &Rules, table: &Table, environment: &[u8]) {
-    if rules.grace == NEVER && rules.linger.is_none() {
+    if rules.grace == NEVER && (rules.has_hold_path || rules.has_hook) {
         text.push_str(
-            "\nwarning: with no JOBINIT_GRACE, whatever outlives the command is killed after 0.75s; \
-             set it to the pod's grace period\n",
+            "\nwarning: with no JOBINIT_GRACE, a hold that never ends leaves the job no time to \
+             clean up; set it to the pod's grace period\n",
         );
     }
     for it in table.processes.iter().filter(|it| it.is_forbidden && it.pid != own_pid()) {

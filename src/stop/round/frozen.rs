@@ -1,9 +1,12 @@
 //! Who has had STOP in this round, and who of them has had CONT.
 
+use std::collections::BTreeSet;
+use std::mem::take;
+
 use crate::processes::{Group, Identity, State};
 use crate::set::Set;
 use crate::stop::address::address;
-use crate::stop::tree::Node;
+use crate::stop::tree::{Node, Tree};
 use crate::stop::view::{Signals, View};
 use crate::sys::{Signal, Target};
 
@@ -15,6 +18,8 @@ pub struct Frozen {
     /// Those of them that a scan has shown as stopped.
     seen_stopped: Set<Identity>,
     continued: Set<Identity>,
+    /// Shells whose traps are to wait. These outlast the round.
+    kept: BTreeSet<Identity>,
     /// A scan has sent STOP to the whole namespace.
     has_everyone: bool,
 }
@@ -69,41 +74,60 @@ impl Frozen {
         (Target::Process(it.pid), Signal::CONT)
     }
 
-    /// As `thaw`, but for those that are `kept`.
-    pub fn thaw_all_but(&mut self, view: &View, is_kept: &dyn Fn(Node) -> bool) -> Signals {
-        let (mut signals, mut kept_targets) = (Signals::new(), Vec::new());
-        let kept_groups: Set<Group> =
-            view.nodes().filter(|&it| is_kept(it)).map(|it| it.group).collect();
-        for &target in self.targets.iter().rev() {
-            match target {
-                Target::Process(pid) if view.tree.get(pid).is_some_and(is_kept) => {
-                    kept_targets.push(target);
-                }
-                Target::Group(group) if kept_groups.contains(Group(group)) => {
-                    let members = view.nodes().rev().filter(|it| it.group == Group(group));
-                    let others = members.filter(|&it| !is_kept(it));
-                    signals.extend(others.map(|it| (Target::Process(it.pid), Signal::CONT)));
-                    kept_targets.push(target);
-                }
-                _ => signals.push((target, Signal::CONT)),
+    /// It stays stopped when the round ends.
+    pub fn keep_stopped(&mut self, shell: Node) {
+        self.kept.insert(shell.identity());
+    }
+
+    pub fn keeps_stopped(&self, it: Node) -> bool {
+        self.kept.contains(&it.identity())
+    }
+
+    pub fn keeps_any_stopped(&self) -> bool {
+        !self.kept.is_empty()
+    }
+
+    pub fn let_run(&mut self, shell: Node) {
+        self.kept.remove(&shell.identity());
+    }
+
+    /// Forgets the kept shells that have ended, or that somebody else has continued.
+    pub fn note_who_runs_again(&mut self, tree: &Tree) {
+        self.kept.retain(|kept| {
+            tree.get(kept.pid)
+                .is_some_and(|it| it.identity() == *kept && it.state != State::Sleeping)
+        });
+    }
+
+    /// As `thaw_all`, but for the kept shells. Their groups are continued one by one.
+    pub fn thaw(&mut self, view: &View) -> Signals {
+        let kept = take(&mut self.kept);
+        let is_kept = |it: &Node| kept.contains(&it.identity());
+        let mut signals = Signals::new();
+        for (target, signal) in self.thaw_all() {
+            let is_reached = |it: &Node| match target {
+                Target::Process(pid) => it.pid == pid,
+                Target::Group(group) => it.group == Group(group),
+                Target::Everyone => true,
+            };
+            if kept.iter().filter_map(|it| view.tree.get(it.pid)).any(|it| is_reached(&it)) {
+                let others = view.nodes().rev().filter(|it| is_reached(it) && !is_kept(it));
+                signals.extend(others.map(|it| (Target::Process(it.pid), signal)));
+            } else {
+                signals.push((target, signal));
             }
         }
-        kept_targets.reverse();
-        self.targets = kept_targets;
-        for it in view.nodes().filter(|&it| !is_kept(it)) {
-            self.continued.insert(it.identity());
-        }
+        self.kept = kept;
         signals
     }
 
     /// Children go first: a shell with job control must not find its job stopped, and the kernel
     /// hangs up a newly orphaned group that has a stopped member.
-    pub fn thaw(self) -> Signals {
-        let mut signals: Signals =
-            self.targets.iter().rev().map(|&it| (it, Signal::CONT)).collect();
-        if self.has_everyone {
-            signals.push((Target::Everyone, Signal::CONT));
-        }
-        signals
+    pub fn thaw_all(&mut self) -> Signals {
+        let Self { targets, kept, has_everyone, .. } = take(self);
+        let kept = kept.iter().map(|it| Target::Process(it.pid));
+        let everyone = has_everyone.then_some(Target::Everyone);
+        let targets = targets.into_iter().rev().chain(kept).chain(everyone);
+        targets.map(|target| (target, Signal::CONT)).collect()
     }
 }

@@ -7,6 +7,7 @@ mod sending;
 mod settling;
 mod watch;
 mod watchable;
+mod watched;
 
 use std::mem::take;
 use std::time::Duration;
@@ -14,13 +15,15 @@ use std::time::Duration;
 use super::Phase;
 use super::nudges::nudge;
 use super::pace::Activity;
-use super::tree::Node;
+use super::tree::{Node, Tree};
+use super::verdicts::Verdict;
 use super::view::{Plan, Signals, View};
 use crate::sys::{Signal, Target};
 use freezing::Freeze;
 use frozen::Frozen;
 use settling::Settling;
 use watch::Watch;
+pub use watchable::{is_linked, is_safe_to_hold};
 
 /// How long a process may take to come to rest after its STOP.
 const STOP_PATIENCE: Duration = Duration::from_millis(200);
@@ -79,7 +82,7 @@ impl Round {
             }
             Stage::Watching(watch) => {
                 let watch = watch.next(view, &mut self.frozen, plan);
-                self.watch(watch, plan);
+                self.watch(view, watch, plan);
                 Repeat::Open
             }
         }
@@ -104,12 +107,12 @@ impl Round {
         settling: Settling,
         plan: &mut Plan,
     ) -> Option<Repeat> {
-        if !view.any(&|it| view.is_due(it) || view.signal(it).is_some()) {
-            plan.signals.extend(self.end());
+        if !view.any(&|it| !matches!(view.verdict(it), Verdict::Wait { .. } | Verdict::Spare)) {
+            self.end(view, plan);
             return Some(Repeat::Served);
         }
         let settling = settling.awaiting_substitution(view)?;
-        plan.signals.extend(self.end());
+        self.end(view, plan);
         self.stage = Stage::Settling(settling);
         Some(Repeat::Open)
     }
@@ -146,14 +149,14 @@ impl Round {
         let exempt = view.nodes().filter(|&it| freezes.of(it) == Freeze::Exempt);
         let exempt = exempt.map(|it| it.identity()).collect();
         let watch = Watch::begin(view, &mut self.frozen, exempt, plan);
-        self.watch(watch, plan);
+        self.watch(view, watch, plan);
         Repeat::Served
     }
 
-    fn watch(&mut self, watch: Option<Watch>, plan: &mut Plan) {
+    fn watch(&mut self, view: &View, watch: Option<Watch>, plan: &mut Plan) {
         match watch {
             Some(watch) => self.stage = Stage::Watching(watch),
-            None => plan.signals.extend(self.end()),
+            None => self.end(view, plan),
         }
     }
 
@@ -170,13 +173,30 @@ impl Round {
         if let Stage::Watching(watch) = take(&mut self.stage) {
             watch.abandon(plan);
         }
-        plan.signals.extend(self.end());
+        plan.signals.extend(self.end_for_good());
     }
 
-    /// Ends the round, with nobody left frozen.
-    pub fn end(&mut self) -> Signals {
+    fn end(&mut self, view: &View, plan: &mut Plan) {
         self.stage = Stage::Idle;
-        take(&mut self.frozen).thaw()
+        plan.signals.extend(self.frozen.thaw(view));
+    }
+
+    /// Ends the round, with nobody left stopped.
+    pub fn end_for_good(&mut self) -> Signals {
+        self.stage = Stage::Idle;
+        self.frozen.thaw_all()
+    }
+
+    pub fn keeps_stopped(&self, it: Node) -> bool {
+        self.frozen.keeps_stopped(it)
+    }
+
+    pub fn keeps_any_stopped(&self) -> bool {
+        self.frozen.keeps_any_stopped()
+    }
+
+    pub fn note_who_runs_again(&mut self, tree: &Tree) {
+        self.frozen.note_who_runs_again(tree);
     }
 
     /// Each phase's first scan may freeze everyone, unless the very first had no need to.
@@ -206,7 +226,7 @@ impl Round {
             Stage::Idle => None,
             Stage::Settling(settling) => Some(Activity::Settling { since: settling.began() }),
             Stage::Freezing(_) => Some(Activity::Hurrying),
-            Stage::Watching(ref watch) => Some(Activity::Watching { since: watch.turn_began() }),
+            Stage::Watching(ref watch) => Some(Activity::Watching { since: watch.last_began() }),
         }
     }
 }

@@ -1,51 +1,38 @@
 //! Sees whether a parent passes its signal on. It runs while its children stay frozen, so whatever it
-//! sends them stays pending, where `/proc` shows it. Then the children have their turn.
+//! sends them stays pending, where `/proc` shows it. A child that has its signal runs again at once.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::frozen::Frozen;
 use super::sending::send;
-use super::watchable::{can_be_watched, is_safe_to_hold, to_hold};
+use super::watchable::{can_be_watched, may_end_beside_frozen, to_hold};
+use super::watched::Watched;
 use crate::processes::{Identity, Kind, State};
 use crate::set::Set;
 use crate::stop::ledger::{Act, Effect};
 use crate::stop::roles::Role;
 use crate::stop::tree::{Column, Node};
+use crate::stop::verdicts::{Verdict, Why};
 use crate::stop::view::{Plan, View};
-use crate::sys::{Signal, Target};
+use crate::sys::{Pid, Signal, Target};
 
-/// How long a parent has to pass its signal on.
-const PATIENCE: Duration = Duration::from_millis(300);
-/// The same for one that is still running, or whose trap is running a command.
-const PATIENCE_AT_WORK: Duration = Duration::from_millis(600);
-/// The same for a trap that sleeps, as in `sleep 1; kill $!`.
-const PATIENCE_ASLEEP: Duration = Duration::from_millis(1250);
-/// All turns together. The parents that are left then run unwatched.
+/// All parents together. Those that are left then run unwatched.
 const LONGEST_WATCH: Duration = Duration::from_millis(1500);
-const MOST_TURNS: usize = 16;
+const MOST_LEVELS: usize = 16;
 
 pub struct Watch {
     began: Duration,
-    turn: Turn,
-    turns_taken: usize,
-    have_had_turn: Set<Identity>,
+    /// Every parent that is being watched, or has been.
+    parents: BTreeMap<Identity, Watched>,
     /// Those that could not be frozen.
     exempt: Set<Identity>,
     /// Those that had a signal blocked and pending before. Only a TERM can be their parent's.
     had_pending: Set<Identity>,
-    has_let_foreground_go: bool,
     /// A parent has suspended itself with its child. It will continue that child, with no signal.
     has_met_job_control: bool,
     /// The signals that are being held back, in case the next scan fails.
     owed: Vec<(Identity, Effect)>,
-}
-
-#[derive(Default)]
-struct Turn {
-    since: Duration,
-    parents: Set<Identity>,
-    /// One scan can miss a trap that is between two commands, so shells take two quiet ones.
-    was_quiet: bool,
 }
 
 impl Watch {
@@ -59,42 +46,28 @@ impl Watch {
         let has_pending = |it: &Node| it.pending.0 & it.blocked.0 != 0;
         let watch = Self {
             began: view.timeline.now(),
-            turn: Turn::default(),
-            turns_taken: 0,
-            have_had_turn: Set::default(),
+            parents: BTreeMap::new(),
             exempt,
             had_pending: view.nodes().filter(has_pending).map(|it| it.identity()).collect(),
-            has_let_foreground_go: false,
             has_met_job_control: false,
             owed: Vec::new(),
         };
-        watch.next_turn(view, frozen, true, plan)
+        watch.advance(view, frozen, &|_| true, plan)
     }
 
     /// `None` once it is over.
     pub fn next(mut self, view: &View, frozen: &mut Frozen, plan: &mut Plan) -> Option<Self> {
-        let parents = || view.nodes().filter(|it| self.turn.parents.contains(it.identity()));
-        let is_quiet = !parents().any(|it| self.is_reacting(view, frozen, it));
-        let is_sure = self.turn.was_quiet || !parents().any(|it| it.is_shell);
-        if self.has_time(view) && !(is_quiet && is_sure) {
-            // su and sudo suspend themselves when they find their child stopped.
-            for it in parents().filter(|it| it.state == State::Suspended) {
-                plan.signals.push((Target::Process(it.pid), Signal::CONT));
-                self.has_met_job_control |= !it.is(Kind::Forwarder);
-            }
-            self.turn.was_quiet = is_quiet;
-            self.note_owed(view, frozen, plan);
-            return Some(self);
-        }
-        for it in parents().filter(|&it| has_passed_nothing_on(view, it)) {
-            plan.record(it, Act::PassedNothingOn);
-        }
-        self.next_turn(view, frozen, false, plan)
+        self.observe_parents(view, frozen, plan);
+        let may_send = !self.needs_new_round(view, frozen);
+        let is_ready = |it: Node| may_send && frozen.holds(it) && view.is_due(it);
+        let ready: Set<Identity> =
+            view.nodes().filter(|&it| is_ready(it)).map(|it| it.identity()).collect();
+        self.advance(view, frozen, &|it| ready.contains(it.identity()), plan)
     }
 
     /// The signal that a frozen process has had from an ancestor, if it has.
     pub fn passed_on(&self, frozen: &Frozen, it: Node, stop_signal: Signal) -> Option<Signal> {
-        let mut watched = it.ancestors().filter(|it| self.have_had_turn.contains(it.identity()));
+        let mut watched = it.ancestors().filter(|it| self.parents.contains_key(&it.identity()));
         // An init or sudo passes on our CONT with the signal, which then does not stay pending.
         let was_continued = frozen.was_continued_by_another(it) && !self.has_met_job_control;
         if was_continued && watched.any(|parent| !parent.is_shell) {
@@ -106,8 +79,9 @@ impl Watch {
         if is_new && frozen.holds(it) { Some(signal) } else { None }
     }
 
-    pub fn turn_began(&self) -> Duration {
-        self.turn.since
+    /// When the last parent began to run.
+    pub fn last_began(&self) -> Duration {
+        self.parents.values().map(Watched::began).max().unwrap_or(self.began)
     }
 
     /// Sends what is held back, when no scan can say more.
@@ -120,56 +94,101 @@ impl Watch {
         }
     }
 
-    /// Signals those that are under no parent which has yet to have its turn, and continues the
-    /// outermost of such parents.
-    fn next_turn(
+    /// Ends the watch of each parent that has done what it will.
+    fn observe_parents(&mut self, view: &View, frozen: &mut Frozen, plan: &mut Plan) {
+        let has_time = self.has_time(view);
+        for it in view.nodes() {
+            let watched = self.parents.get_mut(&it.identity());
+            let Some(watched) = watched.filter(|it| !it.is_over()) else { continue };
+            watched.observe(view, frozen, it, has_time);
+            if watched.is_over() {
+                conclude(view, frozen, it, plan);
+            } else if it.state == State::Suspended {
+                // su and sudo suspend themselves when they find their child stopped.
+                plan.signals.push((Target::Process(it.pid), Signal::CONT));
+                self.has_met_job_control |= !it.is(Kind::Forwarder);
+            }
+        }
+    }
+
+    /// Signals those that are ready and wait for no watch, and begins to watch the parents among them.
+    fn advance(
         mut self,
         view: &View,
         frozen: &mut Frozen,
-        is_first: bool,
+        is_ready: &dyn Fn(Node) -> bool,
         plan: &mut Plan,
     ) -> Option<Self> {
-        let has_time = self.has_time(view) && self.turns_taken < MOST_TURNS;
-        self.turns_taken += 1;
-        let may_send = !is_first && !self.needs_new_round(view, frozen);
-        let is_ready = |it: Node| is_first || (may_send && frozen.holds(it) && view.is_due(it));
-        let (mut parents, mut waits) = (Vec::new(), Column::<bool>::new(view.tree));
+        let mut waits_for = Column::<Option<Pid>>::new(view.tree);
+        let (mut has_signal, mut to_continue) = (Column::<bool>::new(view.tree), Vec::new());
         for it in view.nodes() {
-            let had_it_from_parent = view.entry(it).had_signal_from_parent() && frozen.holds(it);
-            let has_signal = had_it_from_parent || (view.is_due(it) && is_ready(it));
-            let is_next = has_time
-                && has_signal
-                && !waits.of(it)
-                && !self.have_had_turn.contains(it.identity())
-                && can_be_watched(view, frozen, it);
-            if is_next {
-                parents.push(it);
+            let watched = self.watched_above(view, it, &waits_for).filter(|_| frozen.holds(it));
+            let had_it = view.entry(it).had_signal_from_parent() && frozen.holds(it);
+            // A parent that is still running may be about to signal its children too.
+            let is_early = it.has_children() && watched.is_some_and(|parent| parent.is_busy());
+            if watched.is_some() && (!had_it || is_early) {
+                waits_for.set(it, watched.map(|parent| parent.pid));
+                continue;
             }
-            if is_next || waits.of(it) {
-                // Below one that is not frozen, nothing can be learnt by waiting.
-                it.children().for_each(|child| waits.set(child, frozen.holds(child)));
+            let resumes = view.verdict(it) == Verdict::Resume && is_ready(it);
+            if resumes {
+                frozen.let_run(it);
+            } else if frozen.keeps_stopped(it) || !(had_it || (view.is_due(it) && is_ready(it))) {
+                continue;
+            } else if frozen.holds(it) && view.stays_stopped_for(it, Why::InnerTrapGoesFirst) {
+                frozen.keep_stopped(it);
+                continue;
+            }
+            has_signal.set(it, true);
+            let is_watched = self.begin_to_watch(view, frozen, it);
+            if resumes || (is_watched && frozen.holds(it)) {
+                to_continue.push(it);
             }
         }
-        let is_held_back = |it: Node| waits.of(it) && view.is_due(it);
-        let is_chosen = |it: Node| is_ready(it) && !is_held_back(it);
-        send(view, frozen, &self.exempt, &is_chosen, plan);
-
-        for &it in &parents {
-            self.have_had_turn.insert(it.identity());
-            if frozen.holds(it) {
+        let is_held_back = |it: Node| waits_for.of(it).is_some() && view.is_due(it);
+        send(view, frozen, &self.exempt, &|it| is_ready(it) && !is_held_back(it), plan);
+        for it in to_continue {
+            plan.signals.push(frozen.thaw_one(it));
+        }
+        if !view.any(&|it| self.is_watching(it)) {
+            return None;
+        }
+        // Whoever signalled them may kill them before the watch is over.
+        for it in view.nodes().rev().filter(|&it| has_signal.of(it)) {
+            let has_frozen_child = it.children().any(|child| frozen.holds(child));
+            if frozen.holds(it) && !has_frozen_child && may_end_beside_frozen(view, it) {
                 plan.signals.push(frozen.thaw_one(it));
             }
         }
-        if parents.is_empty() && has_time && !self.has_let_foreground_go {
-            parents = self.let_foreground_go(view, frozen, plan);
-        }
-        if parents.is_empty() {
-            return None;
-        }
-        let parents = parents.iter().map(|it| it.identity()).collect();
-        self.turn = Turn { since: view.timeline.now(), parents, was_quiet: false };
         self.note_owed(view, frozen, plan);
         Some(self)
+    }
+
+    fn watched_above<'a>(
+        &self,
+        view: &View<'a>,
+        it: Node<'a>,
+        waits_for: &Column<Option<Pid>>,
+    ) -> Option<Node<'a>> {
+        let parent = it.parent()?;
+        if self.is_watching(parent) { Some(parent) } else { view.tree.get(waits_for.of(parent)?) }
+    }
+
+    /// Returns whether it has begun.
+    fn begin_to_watch(&mut self, view: &View, frozen: &Frozen, it: Node) -> bool {
+        let was_watched = |it: &Node| self.parents.contains_key(&it.identity());
+        let begins = self.has_time(view)
+            && !was_watched(&it)
+            && can_be_watched(view, frozen, it)
+            && it.ancestors().filter(was_watched).count() < MOST_LEVELS;
+        if begins {
+            self.parents.insert(it.identity(), Watched::new(view.timeline.now()));
+        }
+        begins
+    }
+
+    fn is_watching(&self, it: Node) -> bool {
+        self.parents.get(&it.identity()).is_some_and(|it| !it.is_over())
     }
 
     /// One that has become due since, and is not frozen, waits for a round of its own. If it reads a
@@ -185,57 +204,6 @@ impl Watch {
             let is_loose = !frozen.holds(it) && !self.exempt.contains(it.identity());
             (is_reader || goes_first || is_watched) && is_loose
         })
-    }
-
-    /// A trap runs only once the foreground command has ended. So all else is continued, and the
-    /// shells have another turn with their helpers still frozen. Returns those shells.
-    fn let_foreground_go<'a>(
-        &mut self,
-        view: &View<'a>,
-        frozen: &mut Frozen,
-        plan: &mut Plan,
-    ) -> Vec<Node<'a>> {
-        self.has_let_foreground_go = true;
-        let (mut kept, mut shells) = (Column::new(view.tree), Vec::new());
-        for it in view.nodes().filter(|&it| frozen.holds(it) && !frozen.has_everyone()) {
-            // A trap that is still running a command has had its turn, and may be calling the helper.
-            let shell = view.manager(it).filter(|&it| it.is_shell && !runs_clean_up(view, it));
-            if let Some(shell) = shell.filter(|it| self.have_had_turn.contains(it.identity()))
-                && view.role(it) == Role::Helper
-                && !view.entry(it).has_had_signal()
-                && !view.is_due(it)
-                && is_safe_to_hold(view, it)
-            {
-                kept.set(it, true);
-                shells.push(shell);
-            }
-        }
-        if !shells.is_empty() {
-            plan.signals.extend(frozen.thaw_all_but(view, &|it| kept.of(it)));
-        }
-        shells
-    }
-
-    fn is_reacting(&self, view: &View, frozen: &Frozen, parent: Node) -> bool {
-        let may_get_signal = |child| {
-            frozen.holds(child)
-                && !view.entry(child).has_had_signal()
-                && !view.role(child).is_relay()
-        };
-        let has_more_to_do = parent.children().any(may_get_signal);
-        let runs_command = parent.is_shell && has_more_to_do && runs_clean_up(view, parent);
-        let has_yet_to_start = parent.state == State::Suspended && has_more_to_do;
-        if runs_command && parent.children().any(|it| it.is(Kind::Sleep) && !frozen.holds(it)) {
-            return view.timeline.is_within(self.turn.since, PATIENCE_ASLEEP);
-        }
-        if parent.is_busy() || runs_command || has_yet_to_start {
-            return view.timeline.is_within(self.turn.since, PATIENCE_AT_WORK);
-        }
-        let is_foreground = |child| !frozen.holds(child) && view.entry(child).has_had_signal();
-        // A shell that is asleep has done what it will, but another program may be in no hurry.
-        let may_go_on = !parent.is_shell
-            || (self.has_let_foreground_go && parent.children().any(is_foreground));
-        has_more_to_do && may_go_on && view.timeline.is_within(self.turn.since, PATIENCE)
     }
 
     fn has_time(&self, view: &View) -> bool {
@@ -254,11 +222,18 @@ impl Watch {
     }
 }
 
-fn runs_clean_up(view: &View, parent: Node) -> bool {
-    parent.children().any(|child| view.role(child) == Role::CleanUp)
-}
-
-fn has_passed_nothing_on(view: &View, parent: Node) -> bool {
+/// Records what the watch of a parent has shown. A shell that has put its trap off is stopped again,
+/// to be watched when that trap runs.
+fn conclude(view: &View, frozen: &mut Frozen, parent: Node, plan: &mut Plan) {
     let has_reacted = view.entry(parent).signalled.is_some_and(|it| !it.is_pending_in(parent));
-    has_reacted && !parent.children().any(|child| view.entry(child).had_signal_from_parent())
+    if !has_reacted || parent.children().any(|it| view.entry(it).had_signal_from_parent()) {
+        return;
+    }
+    plan.record(parent, Act::PassedNothingOn);
+    let is_idle =
+        parent.waits_for_child && !parent.children().any(|it| view.role(it) == Role::CleanUp);
+    if is_idle && view.stays_stopped_for(parent, Why::ForegroundGoesFirst) {
+        plan.signals.push((Target::Process(parent.pid), Signal::STOP));
+        frozen.keep_stopped(parent);
+    }
 }

@@ -6,7 +6,9 @@
 
 use super::frozen::Frozen;
 use crate::processes::{Kind, Session};
-use crate::stop::tree::{Column, Node};
+use crate::stop::ledger::Ledger;
+use crate::stop::tree::{Column, Node, Tree};
+use crate::stop::verdicts::Verdict;
 use crate::stop::view::View;
 use crate::sys::Signal;
 
@@ -16,7 +18,9 @@ pub fn to_hold(view: &View) -> Column<bool> {
     for it in view.nodes() {
         let Some(parent) = it.parent() else { continue };
         let survives = |signal| view.is_due(parent) && may_pass_on(view, parent, signal);
-        let is_below = view.signal(parent).is_some_and(survives) || held.of(parent);
+        let is_below = view.signal(parent).is_some_and(survives)
+            || view.verdict(parent) == Verdict::Resume
+            || held.of(parent);
         // An init that has set its command apart signals all of that, and may freeze it too.
         let is_another_inits = parent.is(Kind::Init) && parent.group != it.group;
         let is_spared = view.role(it).is_relay()
@@ -34,15 +38,20 @@ pub fn can_be_watched(view: &View, frozen: &Frozen, it: Node) -> bool {
     had.or(view.signal(it)).is_some_and(|signal| may_pass_on(view, it, signal))
         && it.children().any(is_watched)
         && !it.children().any(is_frozen_link)
-        && (is_safe_to_hold(view, it) || !is_link_of_its_group(it))
+        && may_end_beside_frozen(view, it)
+}
+
+/// Whether its end cannot orphan its own group.
+pub fn may_end_beside_frozen(view: &View, it: Node) -> bool {
+    is_safe_to_hold(view.tree, view.ledger, it) || !is_link_of_its_group(it)
 }
 
 /// Whether no end of any process can orphan its group.
-pub fn is_safe_to_hold(view: &View, it: Node) -> bool {
+pub fn is_safe_to_hold(tree: &Tree, ledger: &Ledger, it: Node) -> bool {
     // jobinit adopts the orphans, and so links every group of its own session. Any session that
     // began outside the namespace reads 0.
-    let is_known = it.session != Session(0) || view.entry(it).lineage.is_family;
-    it.is_in_first_group_of_session() || (it.session == view.tree.init.session && is_known)
+    let is_known = it.session != Session(0) || ledger.entry(it).lineage.is_family;
+    it.is_in_first_group_of_session() || (it.session == tree.init.session && is_known)
 }
 
 fn may_pass_on(view: &View, it: Node, signal: Signal) -> bool {
@@ -51,7 +60,7 @@ fn may_pass_on(view: &View, it: Node, signal: Signal) -> bool {
         && !view.entry(it).lineage.is_interactive
 }
 
-fn is_linked(parent: Node, child: Node) -> bool {
+pub fn is_linked(parent: Node, child: Node) -> bool {
     parent.group != child.group && parent.session == child.session
 }
 

@@ -1,0 +1,90 @@
+//! How long one parent is watched.
+
+use std::time::Duration;
+
+use super::frozen::Frozen;
+use crate::processes::{Identity, Kind, State};
+use crate::stop::roles::Role;
+use crate::stop::tree::Node;
+use crate::stop::view::View;
+
+/// How long a parent that is no shell has to pass its signal on. Python's `subprocess.run` kills its
+/// child after 0.25 s.
+const PATIENCE: Duration = Duration::from_millis(200);
+/// The same for one that has yet to get the CPU, or whose trap is running a command.
+const PATIENCE_AT_WORK: Duration = Duration::from_millis(600);
+/// The same for a trap that sleeps, as in `sleep 1; kill $!`.
+const PATIENCE_ASLEEP: Duration = Duration::from_millis(1250);
+
+#[derive(Default)]
+pub struct Watched {
+    began: Duration,
+    /// The last time at which it had yet to take its signal. No timer of its own is older.
+    last_pending: Duration,
+    has_slept: bool,
+    first_sleep: Option<Identity>,
+    /// One scan can miss a trap that is between two commands, so shells take two quiet ones.
+    was_quiet: bool,
+    is_over: bool,
+}
+
+impl Watched {
+    pub fn new(now: Duration) -> Self {
+        Self { began: now, last_pending: now, ..Self::default() }
+    }
+
+    pub fn began(&self) -> Duration {
+        self.began
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over
+    }
+
+    pub fn observe(&mut self, view: &View, frozen: &Frozen, parent: Node, has_time: bool) {
+        let may_get_signal = |child| {
+            frozen.holds(child)
+                && !view.entry(child).has_had_signal()
+                && !view.role(child).is_relay()
+        };
+        let has_more_to_do = parent.children().any(may_get_signal);
+        let has_yet_to_start = parent.state == State::Suspended && has_more_to_do;
+        let is_reacting = if has_yet_to_start {
+            view.timeline.is_within(self.began, PATIENCE_AT_WORK)
+        } else if parent.is_shell {
+            self.is_shell_reacting(view, parent, has_more_to_do)
+        } else {
+            self.is_program_reacting(view, parent, has_more_to_do)
+        };
+        let is_sure = self.was_quiet || !parent.is_shell;
+        self.was_quiet = !is_reacting;
+        self.is_over = !has_time || (!is_reacting && is_sure);
+    }
+
+    /// A shell that is asleep, and runs no command, has done what it will.
+    fn is_shell_reacting(&mut self, view: &View, shell: Node, has_more_to_do: bool) -> bool {
+        let commands = || shell.children().filter(|&it| view.role(it) == Role::CleanUp);
+        let patience = match commands().find(|it| it.is(Kind::Sleep)).map(|it| it.identity()) {
+            // A second `sleep` shows that it is polling.
+            Some(sleep) if sleep != *self.first_sleep.get_or_insert(sleep) => return false,
+            Some(_) if has_more_to_do => PATIENCE_ASLEEP,
+            _ if shell.is_busy() || (has_more_to_do && commands().next().is_some()) => {
+                PATIENCE_AT_WORK
+            }
+            _ => return false,
+        };
+        view.timeline.is_within(self.began, patience)
+    }
+
+    /// Any other program may be in no hurry, or at work on another thread.
+    fn is_program_reacting(&mut self, view: &View, parent: Node, has_more_to_do: bool) -> bool {
+        if view.entry(parent).signalled.is_some_and(|it| it.is_pending_in(parent)) {
+            self.last_pending = view.timeline.now();
+        }
+        self.has_slept |= parent.state == State::Sleeping;
+        let may_be_starved = parent.is_busy() && !self.has_slept;
+        let may_go_on = (has_more_to_do || parent.is_busy())
+            && view.timeline.is_within(self.last_pending, PATIENCE);
+        (may_be_starved || may_go_on) && view.timeline.is_within(self.began, PATIENCE_AT_WORK)
+    }
+}
