@@ -15,6 +15,7 @@
     )
 )]
 
+mod guard;
 pub mod launch;
 mod logging;
 pub mod processes;
@@ -76,6 +77,12 @@ pub fn run(arguments: impl Iterator<Item = &'static CStr>) -> i32 {
                 Err(reason) => exit_status(Err(format!("cannot explain: {reason}")), 1),
             }
         }
+        Ok(Request::GitlabStage(settings, shell)) => match guard::shell_code(&settings, shell) {
+            Ok(code) => i32::from(logging::print(&code, false).is_err()),
+            Err(reason) => exit_status(Err(format!("the cancel guard is off: {reason}")), 1),
+        },
+        Ok(Request::GitlabGuard(settings, shell)) => guard::run(&settings, shell, inherited_mask)
+            .unwrap_or_else(|reason| exit_status(Err(reason), name.refusal_status)),
         Ok(Request::Print { text, on_stderr }) => {
             sys::signals::set_mask(inherited_mask);
             i32::from(logging::print(text.as_bytes(), on_stderr).is_err())

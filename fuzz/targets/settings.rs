@@ -89,6 +89,8 @@ fn read(
         Request::Probe(texts) => format!("probe {texts:?}"),
         Request::Explain => "explain".into(),
         Request::Install(paths) => format!("install {paths:?}"),
+        Request::GitlabStage(settings, shell) => format!("stage {shell} {}", describe(&settings)),
+        Request::GitlabGuard(settings, shell) => format!("guard {shell} {}", describe(&settings)),
         Request::Print { text, .. } => text,
     })
 }

@@ -56,7 +56,7 @@ pub fn definition(name: &Name) -> Command {
         }
         definition = definition.arg(argument(flag));
     }
-    definition.next_help_heading(None).after_help(help::NOTES)
+    definition.next_help_heading(None).after_help(help::notes())
 }
 
 fn argument(flag: &Flag) -> Arg {

@@ -1,5 +1,7 @@
 //! What `--help` and the man page say besides each option's own line.
 
+use super::options::OF_THE_GUARD;
+
 /// The heading that begins at this option of `options::ALL`, if one does.
 pub fn heading_before(long: &str) -> Option<&'static str> {
     match long {
@@ -12,7 +14,12 @@ pub fn heading_before(long: &str) -> Option<&'static str> {
     }
 }
 
-pub const NOTES: &str = "\
+pub fn notes() -> String {
+    let variables = OF_THE_GUARD.iter().map(|it| format!("  {}: {}\n", it.variable, it.help));
+    format!("Variables of GitLab's guard:\n{}\n{NOTES}", String::from_iter(variables))
+}
+
+const NOTES: &str = "\
 A stop begins with a stop signal, or with the command's end, and asks each process to end. After a
 stop signal, what is at work has until the runtime's KILL, unless --grace or --linger sets a deadline.
 --grace counts from the stop signal, and bounds everything. --linger counts from the command's end,

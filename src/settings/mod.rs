@@ -71,7 +71,13 @@ pub struct Settings {
     pub subreaper: bool,
     /// Set when jobinit is to do just what the tool of its name does.
     pub plain: Option<Plain>,
+    pub cancel_guard_is_off: bool,
+    pub cancel_timeout: Option<Duration>,
+    /// For `--gitlab-stage`, which shows this refusal on the job's page.
+    pub bad_variable: Option<String>,
     name: Option<&'static Name>,
+    gitlab_stage: Option<Pid>,
+    gitlab_guard: Option<Pid>,
     pause: bool,
     probe: bool,
     explain: bool,
@@ -87,6 +93,9 @@ pub enum Request<'a> {
     Probe(Vec<CString>),
     Explain,
     Install(Vec<CString>),
+    /// Each with the shell that the runner has started for the stage.
+    GitlabStage(Settings, Pid),
+    GitlabGuard(Settings, Pid),
     Print {
         text: String,
         on_stderr: bool,
@@ -211,8 +220,10 @@ pub fn read<'a>(
     settings.is_in_pod = variable("KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty());
     settings.takes_image_stop_signal = settings.is_in_pod && settings.stop_signals.is_empty();
 
-    // A probe, even a mistyped one, must leave the log to the init beside it.
-    let may_log = is_container_init || (is_init && command_length.is_ok());
+    // A probe, even a mistyped one, must leave the log to the init beside it. So must the guard.
+    let is_guard =
+        flags.iter().any(|(flag, _)| matches!(flag.long, "gitlab-stage" | "gitlab-guard"));
+    let may_log = is_container_init || (is_init && !is_guard && command_length.is_ok());
     let log = if may_log { settings.termination_log.clone() } else { TerminationLog::Nowhere };
     let command = command_length
         .and_then(|length| flags_read.map(|()| command(name, words, length)))
@@ -221,7 +232,10 @@ pub fn read<'a>(
             None => reason,
         });
     // The off switch must work when it is a bad variable that calls for it.
-    let variables_read = if settings.bypass { Ok(()) } else { variables_read };
+    let mut variables_read = if settings.bypass { Ok(()) } else { variables_read };
+    if settings.gitlab_stage.is_some() {
+        settings.bad_variable = std::mem::replace(&mut variables_read, Ok(())).err();
+    }
     let request = match (command, variables_read) {
         (Ok(command), Ok(())) => request(settings, command),
         (Err(reason), _) | (_, Err(reason)) => Err(reason),
@@ -245,7 +259,7 @@ fn read_variables(
     flags: &Values,
 ) -> Result<(), String> {
     let mut outcome = Ok(());
-    for option in options::ALL.iter().filter(|option| !option.variable.is_empty()) {
+    for option in options::with_variables() {
         if let Some(value) = variable(option.variable)
             && !option.takes.trim(&value).is_empty()
             && !flags.iter().any(|(flag, _)| flag.variable == option.variable)
@@ -290,14 +304,27 @@ fn request(settings: Settings, mut command: Vec<&CStr>) -> Result<Request<'_>, S
         return Err("--match needs --probe".into());
     }
     let (runs, installs) = (!command.is_empty(), !settings.install.is_empty());
-    let asked = [runs, settings.pause, settings.probe, settings.explain, installs];
-    match asked.iter().filter(|&&is_asked| is_asked).count() {
-        0 => Err("no command to run; see -h".into()),
-        1 if runs => Ok(Request::Run(settings, command)),
-        1 if settings.pause => Ok(Request::Pause(settings)),
-        1 if settings.probe => Ok(Request::Probe(settings.matches)),
-        1 if settings.explain => Ok(Request::Explain),
-        1 => Ok(Request::Install(settings.install)),
-        _ => Err("give only one of a command, --pause, --probe, --explain and --install".into()),
+    let (stage, guard) = (settings.gitlab_stage, settings.gitlab_guard);
+    let asked = [
+        runs,
+        settings.pause,
+        settings.probe,
+        settings.explain,
+        installs,
+        stage.is_some(),
+        guard.is_some(),
+    ];
+    if asked.iter().filter(|&&is_asked| is_asked).count() > 1 {
+        return Err("give only one of a command and the options in its place; see -h".into());
+    }
+    match (stage, guard) {
+        (Some(shell), _) => Ok(Request::GitlabStage(settings, shell)),
+        (_, Some(shell)) => Ok(Request::GitlabGuard(settings, shell)),
+        _ if runs => Ok(Request::Run(settings, command)),
+        _ if settings.pause => Ok(Request::Pause(settings)),
+        _ if settings.probe => Ok(Request::Probe(settings.matches)),
+        _ if settings.explain => Ok(Request::Explain),
+        _ if installs => Ok(Request::Install(settings.install)),
+        _ => Err("no command to run; see -h".into()),
     }
 }

@@ -20,7 +20,7 @@ pub fn near_misses<'a>(
     entries: &mut dyn Iterator<Item = &'a [u8]>,
     report: &mut dyn FnMut(NearMiss<'a>),
 ) {
-    let ours = || options::ALL.iter().map(|flag| flag.variable).filter(|it| !it.is_empty());
+    let ours = || options::with_variables().map(|flag| flag.variable);
     for entry in entries.filter(|entry| matches!(entry.first(), Some(b'J' | b'j'))) {
         let name = entry.split(|&byte| byte == b'=').next().unwrap_or_default();
         if !ours().any(|it| it.as_bytes() == name)

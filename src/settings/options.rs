@@ -287,4 +287,50 @@ pub const ALL: &[Flag] = &[
         help: "Copy this binary to PATH, or into it if it is a folder; repeatable",
         apply: |settings, value| string(value).map(|path| settings.install.push(path)),
     },
+    Flag {
+        short: None,
+        long: "gitlab-stage",
+        takes: Takes::One("PID"),
+        variable: "",
+        help: "For GitLab's pre_build_script: print shell code that guards the stage of this shell against a cancel",
+        apply: |settings, value| {
+            values::pid(text(value)).map(|pid| settings.gitlab_stage = Some(pid))
+        },
+    },
+    Flag {
+        short: None,
+        long: "gitlab-guard",
+        takes: Takes::One("PID"),
+        variable: "",
+        help: "Be that guard; only for the code that --gitlab-stage prints",
+        apply: |settings, value| {
+            values::pid(text(value)).map(|pid| settings.gitlab_guard = Some(pid))
+        },
+    },
 ];
+
+/// These have no flags, since nobody types the guard's command line.
+pub const OF_THE_GUARD: &[Flag] = &[
+    Flag {
+        short: None,
+        long: "",
+        takes: Takes::Nothing,
+        variable: "JOBINIT_CANCEL_GUARD",
+        help: "0 turns the guard off",
+        apply: |settings, value| switch(value).map(|on| settings.cancel_guard_is_off = !on),
+    },
+    Flag {
+        short: None,
+        long: "",
+        takes: Takes::One("DURATION"),
+        variable: "JOBINIT_CANCEL_TIMEOUT",
+        help: "How long the guard waits for a cancelled job [default: 10m]",
+        apply: |settings, value| {
+            values::duration(text(value)).map(|time| settings.cancel_timeout = Some(time))
+        },
+    },
+];
+
+pub fn with_variables() -> impl Iterator<Item = &'static Flag> {
+    ALL.iter().chain(OF_THE_GUARD).filter(|flag| !flag.variable.is_empty())
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 use nix::sys::signal::Signal as Standard;
 
 use crate::stop::NEVER;
+use crate::sys::Pid;
 use crate::sys::signal::{RTMAX, RTMIN, Signal};
 use crate::text::number;
 
@@ -152,6 +153,10 @@ pub fn numeric_rewrite(text: &str) -> Parsed<(Signal, Option<Signal>)> {
 
 pub fn exit_code(text: &str) -> Parsed<u8> {
     number(text.as_bytes()).ok_or("an exit code from 0 to 255")
+}
+
+pub fn pid(text: &str) -> Parsed<Pid> {
+    number(text.as_bytes()).ok_or("a process ID, such as $$")
 }
 
 #[cfg(test)]
