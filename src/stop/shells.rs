@@ -35,7 +35,8 @@ impl Judge<'_> {
     /// of its input it would exit 0, and the stopped pipeline would pass for a success.
     pub fn ends_stopped_pipeline(&self, relay: Node) -> bool {
         let Some(shell) = relay.parent() else { return false };
-        let is_last = relay.stdout == shell.stdout || !self.facts.pipes.has_reader(relay.stdout);
+        let feeds = |next: Node| next.stdin == relay.stdout && next.stdin.is_unnamed_pipe();
+        let is_last = || relay.stdout == shell.stdout || !shell.children().any(feeds);
         let lives_on = match self.facts.ledger.entry(shell).signalled {
             Some(signalled) => signalled.effect.is_trapped,
             None => self.decisions.of(shell).verdict.signal().is_some_and(|it| shell.may_trap(it)),
@@ -43,8 +44,8 @@ impl Judge<'_> {
         (relay.is(Kind::Tee) || relay.is(Kind::Cat))
             && relay.stdin.is_unnamed_pipe()
             && !shell.writes_to(relay.stdin)
-            && is_last
             && lives_on
+            && is_last()
     }
 
     /// Why a shell is to stay stopped, with its trap yet to run.

@@ -20,7 +20,7 @@ const MARGIN_PER_PROCESS: Duration = Duration::from_micros(100);
 const LAST_CALL: Duration = Duration::from_secs(10);
 const DAEMONS_CALL: Duration = Duration::from_secs(2);
 /// With no deadline, this keeps jobinit's own waits inside Kubernetes' default grace period.
-const LAST_RESORT: Duration = Duration::from_secs(20);
+pub const LAST_RESORT: Duration = Duration::from_secs(20);
 /// The grace periods that Kubernetes and Docker give unless they are told otherwise.
 const USUAL_PERIOD_IN_POD: Duration = Duration::from_secs(30);
 const USUAL_PERIOD: Duration = Duration::from_secs(10);

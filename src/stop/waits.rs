@@ -9,6 +9,7 @@ use super::ledger::Entry;
 use super::roles::Role;
 use super::shells::looks_backgrounded;
 use super::standstill::Held;
+use super::timeline::LAST_RESORT;
 use super::tree::{Disposition, Node};
 use super::verdicts::{Verdict, Why};
 use crate::processes::{Kind, Stream};
@@ -120,6 +121,8 @@ impl Judge<'_> {
         }
         match self.blocks_trap(it, parent) {
             Some(delay) if !signalled.passed_nothing_on => signalled.at.saturating_add(delay),
+            // The watch has not shown whether it had a signal, and a second one could do harm.
+            _ if role == Role::Step => signalled.at.saturating_add(LAST_RESORT),
             _ => NEVER,
         }
     }

@@ -13,6 +13,8 @@ use crate::sys::process::copy_descriptor;
 
 /// A pipe of the usual size holds about this much at least when it is full.
 const FULL: i32 = 28 * 1024;
+/// The most that the kernel grants with no privilege, unless it is told otherwise.
+const LARGEST_PIPE: i32 = 1 << 20;
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// So that an endless writer cannot make jobinit spin.
 const DRAIN_EVERY: Duration = Duration::from_millis(5);
@@ -66,10 +68,8 @@ impl OpenEnd {
         if !must_drain {
             return;
         }
-        // Its reader may be in another container. If there is none, the writer must not wait for ever.
         if self.kept.stream.is_named_pipe() {
-            self.file = None;
-            return;
+            return self.enlarge_or_close();
         }
         for _ in (0..unread).step_by(4096) {
             let _ = match is_socket {
@@ -77,6 +77,19 @@ impl OpenEnd {
                 false => nix::unistd::read(file, &mut [0; 4096]),
             };
         }
+    }
+
+    /// A named pipe's reader may be in another container, so nothing is taken from it. If it has no
+    /// reader, its writer must not wait for ever.
+    fn enlarge_or_close(&mut self) {
+        self.is_abandoned = false;
+        self.next_check = self.next_check.saturating_add(CHECK_EVERY);
+        self.file = self.file.take().filter(|file| {
+            let size = fcntl(file, FcntlArg::F_GETPIPE_SZ).unwrap_or(LARGEST_PIPE);
+            self.unread < size / 3
+                || (size < LARGEST_PIPE
+                    && fcntl(file, FcntlArg::F_SETPIPE_SZ(LARGEST_PIPE)).is_ok())
+        });
     }
 }
 

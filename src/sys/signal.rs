@@ -27,7 +27,6 @@ impl Signal {
     pub const TTIN: Self = Self(libc::SIGTTIN as u8);
     pub const TTOU: Self = Self(libc::SIGTTOU as u8);
     pub const SYS: Self = Self(libc::SIGSYS as u8);
-    pub const URG: Self = Self(libc::SIGURG as u8);
     pub const XFSZ: Self = Self(libc::SIGXFSZ as u8);
 
     /// What images name as their `STOPSIGNAL`, besides TERM. The last is systemd's.

@@ -22,6 +22,7 @@ pub struct Watched {
     /// The last time at which it had yet to take its signal. No timer of its own is older.
     last_pending: Duration,
     has_slept: bool,
+    /// The first `sleep` of its trap.
     first_sleep: Option<Identity>,
     /// One scan can miss a trap that is between two commands, so shells take two quiet ones.
     was_quiet: bool,
@@ -42,6 +43,10 @@ impl Watched {
     }
 
     pub fn observe(&mut self, view: &View, frozen: &Frozen, parent: Node, has_time: bool) {
+        let is_pending = view.entry(parent).signalled.is_some_and(|it| it.is_pending_in(parent));
+        if is_pending {
+            self.last_pending = view.timeline.now();
+        }
         let may_get_signal = |child| {
             frozen.holds(child)
                 && !view.entry(child).has_had_signal()
@@ -51,6 +56,8 @@ impl Watched {
         let has_yet_to_start = parent.state == State::Suspended && has_more_to_do;
         let is_reacting = if has_yet_to_start {
             view.timeline.is_within(self.began, PATIENCE_AT_WORK)
+        } else if is_pending && has_more_to_do && parent.state != State::Uninterruptible {
+            true
         } else if parent.is_shell {
             self.is_shell_reacting(view, parent, has_more_to_do)
         } else {
@@ -68,23 +75,23 @@ impl Watched {
             // A second `sleep` shows that it is polling.
             Some(sleep) if sleep != *self.first_sleep.get_or_insert(sleep) => return false,
             Some(_) if has_more_to_do => PATIENCE_ASLEEP,
+            None if self.first_sleep.is_some() && shell.is_busy() => return true,
             _ if shell.is_busy() || (has_more_to_do && commands().next().is_some()) => {
                 PATIENCE_AT_WORK
             }
             _ => return false,
         };
-        view.timeline.is_within(self.began, patience)
+        view.timeline.is_within(self.last_pending, patience)
     }
 
     /// Any other program may be in no hurry, or at work on another thread.
     fn is_program_reacting(&mut self, view: &View, parent: Node, has_more_to_do: bool) -> bool {
-        if view.entry(parent).signalled.is_some_and(|it| it.is_pending_in(parent)) {
-            self.last_pending = view.timeline.now();
-        }
         self.has_slept |= parent.state == State::Sleeping;
-        let may_be_starved = parent.is_busy() && !self.has_slept;
-        let may_go_on = (has_more_to_do || parent.is_busy())
-            && view.timeline.is_within(self.last_pending, PATIENCE);
-        (may_be_starved || may_go_on) && view.timeline.is_within(self.began, PATIENCE_AT_WORK)
+        let patience = match parent.is_busy() {
+            true if !self.has_slept => PATIENCE_AT_WORK,
+            false if !has_more_to_do => return false,
+            _ => PATIENCE,
+        };
+        view.timeline.is_within(self.last_pending, patience)
     }
 }
