@@ -14,7 +14,7 @@ use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::panic::catch_unwind;
 
-use simulator::{Choices, simulate};
+use simulator::{Choices, Race, simulate};
 
 const USUAL_SEEDS: Range<u64> = 0..2000;
 
@@ -80,6 +80,7 @@ fn chosen_seeds() -> Option<Range<u64>> {
 #[test]
 fn every_simulated_stop_keeps_its_promises() {
     let mut counts = BTreeMap::<&str, usize>::new();
+    let mut excuses = BTreeMap::<Race, usize>::new();
     let mut failed = Vec::new();
     let mut record =
         std::env::var_os("SIGNALS").map(|path| BufWriter::new(File::create(path).unwrap()));
@@ -95,14 +96,17 @@ fn every_simulated_stop_keeps_its_promises() {
         for situation in run.situations {
             *counts.entry(situation).or_default() += 1;
         }
+        for race in run.excuses {
+            *excuses.entry(race).or_default() += 1;
+        }
         if let Some(record) = &mut record {
             for (at, target, signal) in run.signals {
                 writeln!(record, "seed {seed} at {at:?}: {signal} to {target}").unwrap();
             }
         }
     }
+    println!("runs with each situation: {counts:#?}\nruns that a race excuses: {excuses:#?}");
     assert!(failed.is_empty(), "the seeds {failed:?} fail; replay one as with SEEDS=7..8");
-    println!("{counts:#?}");
     if chosen_seeds().is_none() {
         for &situation in SITUATIONS {
             assert!(counts.get(situation) >= Some(&10), "too few runs in which {situation}");

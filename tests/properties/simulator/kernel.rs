@@ -8,7 +8,7 @@ use jobinit::stop::KeptEnd;
 use jobinit::sys::{Pid, Signal, Target};
 
 use super::choices::Choices;
-use super::programs::{Program, Reaction, Role};
+use super::programs::{Program, Reaction};
 
 /// An index into `Kernel::tasks`. Unlike a PID, it is never reused.
 pub type Id = usize;
@@ -44,7 +44,7 @@ pub struct Task {
     pub program: Program,
     /// The pipes at descriptors 0, 1 and 2.
     pub pipes: [Option<u64>; 3],
-    pub has_ended: bool,
+    pub ended_at: Option<Duration>,
     pub suspension: Option<Suspension>,
     pub stop_is_pending: bool,
     /// Such a STOP also reaches a child that is being forked.
@@ -62,11 +62,20 @@ pub struct Task {
     pub moved_at: Option<Duration>,
     /// `None` if it was there from the start.
     pub born_at: Option<Duration>,
-    /// One of the races that the docs name hides it from the stop.
-    pub has_raced: bool,
+    /// Unlike `parent`, this outlasts the parent.
+    pub forked_by: Option<Id>,
+    /// When a scan first showed it.
+    pub seen_at: Option<Duration>,
+    /// As the last scan showed it.
+    pub seen_in_group: Pid,
+    pub seen_in_session: Pid,
 }
 
 impl Task {
+    pub fn has_ended(&self) -> bool {
+        self.ended_at.is_some()
+    }
+
     pub fn is_paused(&self) -> bool {
         matches!(self.suspension, Some(Suspension::ByJobinit(_)))
     }
@@ -107,7 +116,7 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn living(&self) -> impl Iterator<Item = (Id, &Task)> {
-        self.tasks.iter().enumerate().filter(|(_, task)| !task.has_ended)
+        self.tasks.iter().enumerate().filter(|(_, task)| !task.has_ended())
     }
 
     pub fn holder_of(&self, pid: Pid) -> Option<&Task> {
@@ -152,8 +161,7 @@ impl Kernel {
 
     /// Whether it is a clean-up that has outlived the process that started it.
     pub fn is_left_behind(&self, task: &Task) -> bool {
-        let is_clean_up = |it: &Task| matches!(it.program.role, Role::CleanUp | Role::LateDaemon);
-        self.line_of(task).all(is_clean_up)
+        self.line_of(task).all(|it| it.program.is_clean_up())
     }
 
     pub fn note(&mut self, situation: &'static str, has_come_up: bool) {
@@ -187,11 +195,20 @@ impl Kernel {
     }
 
     pub fn fork(&mut self, parent: Id, program: Program, choices: &mut Choices) -> Id {
-        let depth = self.tasks[parent].depth + 1;
+        let (depth, forked_by) = (self.tasks[parent].depth + 1, Some(parent));
         let Task { pid: parent, group, session, origin, pipes, .. } = self.tasks[parent];
         let pipes = [None, pipes[1], pipes[2]];
-        let task =
-            Task { parent, group, session, origin, depth, program, pipes, ..Task::default() };
+        let task = Task {
+            parent,
+            group,
+            session,
+            origin,
+            depth,
+            program,
+            pipes,
+            forked_by,
+            ..Task::default()
+        };
         self.spawn(task, choices)
     }
 
@@ -210,7 +227,7 @@ impl Kernel {
             parent.reaped += 1;
             parent.program.is_about_to_go_on |= parent.program.foreground == Some(id);
         }
-        self.tasks[id].has_ended = true;
+        self.tasks[id].ended_at = Some(self.now);
         let Task { pid, origin, .. } = self.tasks[id];
         let reaper = if origin == Origin::Descendant { self.tasks[JOBINIT].pid } else { 1 };
         for child in self.tasks.iter_mut().filter(|task| task.parent == pid) {

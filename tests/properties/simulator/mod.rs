@@ -17,10 +17,13 @@ use std::time::Duration;
 use jobinit::sys::{Signal, Target};
 
 pub use choices::Choices;
+pub use promises::Race;
 
 #[allow(dead_code, reason = "the fuzzer wants only the panics")]
 pub struct Run {
     pub situations: BTreeSet<&'static str>,
+    /// The races without which a promise would have been broken.
+    pub excuses: BTreeSet<Race>,
     pub signals: Vec<(Duration, Target, Signal)>,
 }
 

@@ -79,7 +79,7 @@ fn add_masks(process: &mut Process, task: &Task) {
         Reaction::Traps if program.uses_sigwait => process.blocked = STOP_SIGNALS,
         Reaction::Traps => process.caught = STOP_SIGNALS,
     }
-    if program.blocks_to_fork && program.forks_left > 0 {
+    if program.forks_despite_signal() {
         // `posix_spawn` blocks every signal.
         process.blocked = if program.is_shell() { STOP_SIGNALS } else { SignalSet::ALL };
     }

@@ -87,6 +87,14 @@ pub struct Program {
 }
 
 impl Program {
+    pub fn forks_despite_signal(&self) -> bool {
+        self.blocks_to_fork && self.forks_left > 0
+    }
+
+    pub fn is_clean_up(&self) -> bool {
+        matches!(self.role, Role::CleanUp | Role::LateDaemon)
+    }
+
     pub fn is_shell(&self) -> bool {
         is_shell(self.name.as_bytes())
     }
@@ -95,7 +103,7 @@ impl Program {
 pub fn take_turn(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     let now = kernel.now;
     let task = &mut kernel.tasks[id];
-    if task.has_ended || task.program.is_frozen || task.suspension.is_some() {
+    if task.has_ended() || task.program.is_frozen || task.suspension.is_some() {
         return;
     }
     let is_disturbed =
@@ -139,7 +147,7 @@ fn suspend(kernel: &mut Kernel, id: Id) {
 fn react(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     let program = &mut kernel.tasks[id].program;
     if program.reaction != Reaction::Traps {
-        if program.blocks_to_fork && program.forks_left > 0 {
+        if program.forks_despite_signal() {
             kernel.note("a fork comes after a fatal signal", true);
             fork(kernel, id, choices);
         }
@@ -239,7 +247,6 @@ fn fork(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
     };
     let child = kernel.fork(id, program, choices);
     kernel.tasks[child].born_at = Some(kernel.now);
-    kernel.tasks[child].has_raced = kernel.tasks[id].has_raced;
     if choices.one_in(4) {
         leave(kernel, child, choices);
     }

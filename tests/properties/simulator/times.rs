@@ -1,5 +1,6 @@
 //! The times that `docs/stop.md` gives, worked out afresh and not asked of the rules.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jobinit::stop::{Event, NEVER, Rules};
@@ -16,6 +17,8 @@ pub struct Times<'a> {
     pub leftovers_since: Duration,
     /// A daemon that became due stays so, although the command's end begins a new phase.
     pub daemons_call_has_come: bool,
+    /// Each deadline that has stood, and when it last did.
+    deadlines: BTreeMap<Duration, Duration>,
     /// When each hold is over, or `NEVER` while that is not known.
     path_gone: Duration,
     hook_ended: Duration,
@@ -31,12 +34,14 @@ impl<'a> Times<'a> {
             everyone_since: NEVER,
             leftovers_since: NEVER,
             daemons_call_has_come: false,
+            deadlines: BTreeMap::new(),
             path_gone: never_if(rules.has_hold_path),
             hook_ended: never_if(rules.has_hook),
         }
     }
 
     pub fn note(&mut self, event: Event, now: Duration) {
+        self.deadlines.insert(self.nearest_deadline(), now);
         self.daemons_call_has_come |= now >= self.daemons_call();
         match event {
             Event::StopSignal(_) => self.stop_signals.push(now),
@@ -68,6 +73,16 @@ impl<'a> Times<'a> {
     pub fn leftovers_deadline(&self) -> Duration {
         let applies = self.rules.linger.is_none() && !self.rules.wait_for_all;
         if applies { self.leftovers_since.saturating_add(DEFAULT_LINGER) } else { NEVER }
+    }
+
+    pub fn nearest_deadline(&self) -> Duration {
+        self.deadline().min(self.leftovers_deadline())
+    }
+
+    /// A wait that was cut short for one deadline does not grow when that moves.
+    pub fn nearest_deadline_since(&self, since: Duration) -> Duration {
+        let earlier = self.deadlines.iter().find(|&(_, &stood)| stood >= since);
+        earlier.map_or(NEVER, |(&at, _)| at).min(self.nearest_deadline())
     }
 
     /// `seconds` before the deadline, or at half of the time that was left `from` then.

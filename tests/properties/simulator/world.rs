@@ -58,20 +58,21 @@ impl<'a> World<'a> {
 
     pub fn finish(mut self) -> Run {
         self.promises.check_exit(&mut self.kernel);
-        Run { situations: self.kernel.situations, signals: self.promises.sent }
+        let excuses = self.promises.races.used.take();
+        Run { situations: self.kernel.situations, excuses, signals: self.promises.sent }
     }
 
     /// Gives each process a turn, with odds of one in `odds`.
     fn take_turns(&mut self, odds: usize) {
         for id in COMMAND..self.kernel.tasks.len() {
-            if !self.kernel.tasks[id].has_ended && (odds == 1 || self.choices.one_in(odds)) {
+            if !self.kernel.tasks[id].has_ended() && (odds == 1 || self.choices.one_in(odds)) {
                 let anchored = self.kernel.anchored_paused_groups();
                 self.note_children();
                 self.promises.note_turn(id, &mut self.kernel);
                 let before = self.kernel.tasks[id].program.clone();
                 take_turn(&mut self.kernel, id, &mut self.choices);
                 self.promises.check_turn(id, &before, &mut self.kernel);
-                if self.kernel.tasks[id].has_ended {
+                if self.kernel.tasks[id].has_ended() {
                     self.last_change = self.kernel.now;
                     self.promises.check_end(id, &anchored, &mut self.kernel);
                 }
@@ -105,7 +106,7 @@ impl<'a> World<'a> {
         let had_children = !self.children.is_empty();
         let ended;
         (ended, self.children) =
-            self.children.iter().partition(|&&id| self.kernel.tasks[id].has_ended);
+            self.children.iter().partition(|&&id| self.kernel.tasks[id].has_ended());
         let mut events = Vec::from_iter(ended.into_iter().map(|id| match id {
             COMMAND => Event::CommandEnded,
             _ if Some(id) == self.hook => Event::HookEnded,
@@ -154,7 +155,7 @@ impl supervise::Kernel for World<'_> {
             }
 
             let mut events = self.take_events();
-            if self.watched.iter().any(|&id| self.kernel.tasks[id].has_ended) {
+            if self.watched.iter().any(|&id| self.kernel.tasks[id].has_ended()) {
                 self.watched.clear();
                 events.push(Event::OtherProcessEnded);
             }

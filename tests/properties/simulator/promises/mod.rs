@@ -11,6 +11,8 @@ use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Suspension, Task, is_r
 use super::programs::{Reaction, Role};
 use super::scenario::{Scenario, Sight};
 use super::times::Times;
+pub use races::Race;
+use races::Races;
 
 const KILL_PATIENCE: Duration = Duration::from_millis(200);
 /// Coming to rest, and then the parents that are watched.
@@ -29,6 +31,7 @@ macro_rules! promise {
     };
 }
 
+mod account;
 mod parents;
 mod races;
 mod roles;
@@ -53,14 +56,11 @@ pub struct Promises<'a> {
     daemons: BTreeSet<Id>,
     /// The members of the command's group, and their descendants.
     addressed: BTreeSet<Id>,
-    /// A process with no handler was told while it could still fork.
-    has_told_a_forker: bool,
     /// A scan has shown no job, only daemons and the like.
     job_was_gone: bool,
     /// Those that a shell with a trap had in the background when it got its signal.
     helpers: BTreeSet<Id>,
-    /// Those that took a parent's signal where no watch is promised, and what they have started.
-    unwatched: BTreeSet<Id>,
+    pub races: Races,
     standstill: standstill::Standstill,
     pub sent: Vec<(Duration, Target, Signal)>,
 }
@@ -81,10 +81,9 @@ impl<'a> Promises<'a> {
             leftovers: BTreeSet::new(),
             daemons: BTreeSet::new(),
             addressed: BTreeSet::new(),
-            has_told_a_forker: false,
             job_was_gone: false,
             helpers: BTreeSet::new(),
-            unwatched: BTreeSet::new(),
+            races: Races::default(),
             standstill: standstill::Standstill::default(),
             sent: Vec::new(),
         }
@@ -128,6 +127,15 @@ impl<'a> Promises<'a> {
                 }
             }
         }
+        if can_see {
+            self.note_races_at_scan(kernel);
+            let now = kernel.now;
+            for task in kernel.tasks.iter_mut().filter(|it| !it.has_ended()) {
+                task.seen_at.get_or_insert(now);
+                task.seen_in_group = task.group;
+                task.seen_in_session = task.session;
+            }
+        }
         self.job_was_gone |= !self.job_lives(kernel);
         self.scans.push(kernel.now);
         let is_calm = self.scans.len() < 1500 + (kernel.now - self.start).as_millis() as usize / 4;
@@ -158,7 +166,7 @@ impl<'a> Promises<'a> {
 
     /// Whether jobinit sees all, and has the time for a stage that takes up to `needed`.
     fn is_at_ease(&self, needed: Duration, kernel: &Kernel) -> bool {
-        let deadline = self.times.deadline().min(self.times.leftovers_deadline());
+        let deadline = self.times.nearest_deadline();
         self.scenario.shows_masks
             && !self.was_blind
             && !self.has_killed
@@ -168,7 +176,7 @@ impl<'a> Promises<'a> {
 
     /// The end of a wait that takes `longest`, or half of the time that is left.
     fn patience(&self, since: Duration, longest: Duration) -> Duration {
-        let deadline = self.times.deadline().min(self.times.leftovers_deadline());
+        let deadline = self.times.nearest_deadline_since(since);
         since.saturating_add(longest.min(deadline.saturating_sub(since) / 2))
     }
 
@@ -215,15 +223,16 @@ impl<'a> Promises<'a> {
             promise!(
                 self,
                 kernel,
-                now <= limit || self.has_raced(kernel),
+                now <= limit || self.is_held_by_race(kernel),
                 "all cooperate, and yet the stop drags on"
             );
         }
 
         let is_spared = |(id, task): &(Id, &Task)| {
-            matches!(task.program.role, Role::Relay(_)) || self.leftovers.contains(id)
+            let is_relay = matches!(task.program.role, Role::Relay(_));
+            is_relay || self.leftovers.contains(id) || task.seen_at.is_none()
         };
-        let has_leftovers = self.leftovers.iter().any(|&id| !kernel.tasks[id].has_ended);
+        let has_leftovers = self.leftovers.iter().any(|&id| !kernel.tasks[id].has_ended());
         let is_finished = has_leftovers && self.left(kernel).all(|it| is_spared(&it));
         self.times.leftovers_since =
             if is_finished { self.times.leftovers_since.min(now) } else { NEVER };
@@ -274,7 +283,7 @@ impl<'a> Promises<'a> {
             "a signal during the hold"
         );
         if signal == Signal::KILL && !self.has_killed {
-            let is_in_vain = self.scenario.cooperates && !self.has_raced(kernel);
+            let is_in_vain = self.scenario.cooperates && !self.is_held_by_race(kernel);
             promise!(self, kernel, !is_in_vain, "all cooperate, and yet it kills");
             let is_early = kernel.now < self.times.deadline();
             let is_hidden = |(id, it): (Id, &Task)| {
@@ -299,6 +308,11 @@ impl<'a> Promises<'a> {
         let is_sweep = (target, signal) == (Target::Everyone, Signal::TERM);
         kernel.note("kill(-1) stands in for a scan", is_sweep);
 
+        if let Target::Group(group) = target
+            && signal != Signal::CONT
+        {
+            self.note_who_has_left(group, kernel);
+        }
         let addressees = kernel.addressees(target);
         for &id in &addressees {
             let task = kernel.tasks[id].clone();
@@ -323,7 +337,7 @@ impl<'a> Promises<'a> {
                 }
                 self.check_children_are_known(id, &addressees, kernel);
                 self.note_helpers(id, kernel);
-                self.note_races(id, &addressees, kernel);
+                self.note_races_at_signal(id, kernel);
             }
             let was_suspended = task.suspension == Some(Suspension::ByUser);
             kernel
@@ -337,11 +351,9 @@ impl<'a> Promises<'a> {
         let scan_ends = self.scans.last().map(|&at| at + self.scenario.scan_takes);
         self.has_silent_end |=
             Some(kernel.now) <= scan_ends && task.parent != kernel.tasks[JOBINIT].pid;
-        self.note_orphans(id, kernel);
         // With too little time to wait for the frozen, jobinit signals them regardless.
         if !self.was_blind
             && !self.has_killed
-            && !self.may_have_slipped_out(&task)
             && self.rules.grace > LONGEST_DELAY
             && self.slack() < KILL_PATIENCE
         {
@@ -353,7 +365,8 @@ impl<'a> Promises<'a> {
             let mut groups = paused.map(|(_, it)| it.group);
             let is_hung_up =
                 groups.any(|group| anchored.contains(&group) && !kernel.is_anchored(group));
-            promise!(self, kernel, !is_hung_up, "the end of task {id} hangs up a frozen group");
+            let holds = !is_hung_up || self.races.excuse(id, &[Race::LeftGroupUnseen], kernel);
+            promise!(self, kernel, holds, "the end of task {id} hangs up a frozen group");
         }
         let was_cut = task.pipes[0].is_some_and(|pipe| kernel.cut_pipes.contains(&pipe));
         let can_tell =
@@ -407,15 +420,5 @@ impl<'a> Promises<'a> {
             Scope::Command(_) => "the scope is the command",
         };
         kernel.note(scope, true);
-    }
-
-    fn describe(&self, kernel: &Kernel) -> String {
-        let tasks =
-            kernel.tasks.iter().enumerate().map(|(id, task)| format!("task {id}: {task:?}\n"));
-        let sent =
-            self.sent.iter().map(|(at, target, signal)| format!("{at:?}: {signal} to {target}\n"));
-        let state: String = tasks.chain(sent).collect();
-        let (first, last, now) = (self.scans.first(), self.scans.last(), kernel.now);
-        format!("{:?}\n{state}scans: {first:?} to {last:?}; now: {now:?}", self.scenario)
     }
 }

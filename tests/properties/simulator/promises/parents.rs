@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::super::kernel::{Id, Kernel, Origin, Task};
+use super::super::kernel::{Id, Kernel, Task};
 use super::super::programs::{Program, Reaction, Role};
 use super::Promises;
+use super::races::Race;
 
 /// How long a step waits for a parent that passes nothing on.
 const STEP_PATIENCE: Duration = Duration::from_secs(1);
@@ -44,9 +45,7 @@ impl Promises<'_> {
             is_new && task.program.role == Role::Worker && !addressees.contains(child)
         };
         let task = &kernel.tasks[id];
-        // The job of an exec may have lost its parent since the last scan.
-        let may_be_loose = task.origin == Origin::Visitor || self.may_go_unfrozen(id, kernel);
-        if task.asked_at.is_some() || may_be_loose || self.may_have_slipped_out(task) {
+        if task.asked_at.is_some() || self.may_go_unfrozen(id, kernel) {
             return;
         }
         let has_had_stop = task.suspension.is_some() || task.stop_is_pending;
@@ -74,7 +73,7 @@ impl Promises<'_> {
             && task(nearest).requests() > 0
             && born_at.is_none()
             && self.has_all_roles(nearest);
-        let is_clean_up = matches!(task(id).program.role, Role::CleanUp | Role::LateDaemon);
+        let is_clean_up = task(id).program.is_clean_up();
         (manages && !is_prompt(id) && !is_clean_up).then_some(nearest)
     }
 
@@ -105,12 +104,8 @@ impl Promises<'_> {
     pub fn check_turn(&mut self, id: Id, before: &Program, kernel: &mut Kernel) {
         let task = &kernel.tasks[id];
         let took_parents_signal = task.taken > 0 && task.requests() == 0;
-        if self.unwatched.contains(&id) || (took_parents_signal && !self.can_be_watched(id, kernel))
-        {
-            let mut started = kernel.child_ids(id);
-            started.retain(|&it| kernel.tasks[it].born_at >= task.asked_at);
-            self.unwatched.insert(id);
-            self.unwatched.extend(started);
+        if took_parents_signal && !self.can_be_watched(id, kernel) {
+            self.races.note(id, Race::SignalledByUnwatchedParent);
         }
         if task.taken > 1 && self.times.stop_signals.len() <= 1 {
             let is_watched = self.can_be_watched(id, kernel);
@@ -126,7 +121,7 @@ impl Promises<'_> {
             promise!(self, kernel, !was_cut || !has_time, "task {id} runs a cut substitution");
             // A freeze of everyone waits for no shell, so the command may pass for clean-up.
             if let Some(command) = task.program.foreground.filter(|_| self.scenario.is_busy) {
-                kernel.tasks[command].has_raced = true;
+                self.races.note(command, Race::StartedAfterSubstitution);
             }
             kernel.note("a substitution is waited for", !was_cut && !self.scans.is_empty());
         } else {
@@ -149,11 +144,8 @@ impl Promises<'_> {
         };
         let waits =
             |&it: &Id| matches!(kernel.tasks[it].program.role, Role::Launcher | Role::Script);
-        // An exec's jobs in other groups are never frozen.
-        let is_in_execs_group =
-            kernel.tasks.iter().any(|it| it.pid == task.group && it.parent == 0);
         self.scenario.cooperates
-            && (task.origin != Origin::Visitor || is_in_execs_group)
+            && !self.was_never_frozen(id)
             && task.group == task.session
             && kernel.ancestors_of(id).take_while(waits).all(is_watchable)
     }

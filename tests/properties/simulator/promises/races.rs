@@ -1,6 +1,12 @@
-//! The races that the docs name. Each follows from the scenario, never from what jobinit chose to do.
+//! The races that `docs/design.md` lists. Each is held against one process, and follows from what the
+//! scans could show, never from what jobinit made of them. A run counts a race only if a promise
+//! would have been broken without it.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
+
+use jobinit::sys::Pid;
 
 use super::super::kernel::{Id, Kernel, Task};
 use super::super::programs::Reaction;
@@ -9,57 +15,226 @@ use super::Promises;
 /// The slowest simulated process comes to rest within this.
 const FREEZING: Duration = Duration::from_millis(60);
 
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Race {
+    /// Its parent could not be frozen, and forked it between the last scan and its own signal.
+    ForkedByUnfrozenParent,
+    /// Its parent had blocked its signal in order to fork, on a kernel that shows no masks.
+    ForkedBehindHiddenMask,
+    /// Its parent had had a signal, and ignored it.
+    ForkedByParentThatIgnores,
+    /// It is the command that a shell started after a `$(...)`, in a freeze of everyone.
+    StartedAfterSubstitution,
+    /// No scan showed it with its parent, and others of its session had had their signal.
+    OrphanedUnseen,
+    /// Its new session has the number of the command, or of a session that ended during the stop.
+    InReusedSession,
+    /// It is a clean-up that no scan showed with its parent. A process of its session that has no
+    /// handler had just had its signal, and may have been forking.
+    OrphanedBesideFork,
+    /// It is a clean-up whose parent could not be frozen, and so showed no handler in `sigwait`.
+    ForkedFromSigwait,
+    /// It had a signal from a parent that cannot be watched.
+    SignalledByUnwatchedParent,
+    /// It was forked into a group between the last scan and that group's signal.
+    SignalledUnseen,
+    /// It changed its group between a scan and that group's STOP or signal.
+    LeftGroupUnseen,
+}
+
+/// These make work pass for clean-up, so that it gets no signal.
+pub const HIDE_WORK: &[Race] = &[
+    Race::ForkedByUnfrozenParent,
+    Race::ForkedBehindHiddenMask,
+    Race::ForkedByParentThatIgnores,
+    Race::StartedAfterSubstitution,
+    Race::OrphanedUnseen,
+    Race::InReusedSession,
+    Race::LeftGroupUnseen,
+];
+/// These make clean-up pass for work, so that it gets a signal.
+pub const HIDE_CLEAN_UP: &[Race] = &[
+    Race::OrphanedBesideFork,
+    Race::ForkedFromSigwait,
+    Race::SignalledByUnwatchedParent,
+    Race::SignalledUnseen,
+];
+
+impl Race {
+    /// Whether what the process starts is taken for the same as itself.
+    fn is_inherited(self) -> bool {
+        HIDE_WORK.contains(&self) || HIDE_CLEAN_UP.contains(&self)
+    }
+}
+
+#[derive(Default)]
+pub struct Races {
+    /// Those that have excused a broken promise.
+    pub used: RefCell<BTreeSet<Race>>,
+    met: BTreeMap<Id, BTreeSet<Race>>,
+    /// As of the last scan: each sleeping exec, and the groups that it has started.
+    never_frozen: BTreeSet<Id>,
+    ever_exempt: BTreeSet<Id>,
+    /// As of the last scan.
+    asleep: BTreeSet<Id>,
+    /// Those that had their signal with no STOP, and had a right to.
+    signalled_unfrozen: BTreeSet<Id>,
+    /// Those that showed no handler at their signal and could still fork, until a scan misses them.
+    last_forkers: BTreeSet<Id>,
+}
+
+impl Races {
+    pub fn note(&mut self, id: Id, race: Race) {
+        self.met.entry(id).or_default().insert(race);
+    }
+
+    /// Whether one of `races` has befallen this very process. Ask only once a promise is broken.
+    pub fn excuse(&self, id: Id, races: &[Race], kernel: &Kernel) -> bool {
+        let has_met = |id: Id, race| self.met.get(&id).is_some_and(|met| met.contains(&race));
+        let is_inherited = |race: Race| {
+            let mut forkers = std::iter::successors(Some(id), |&it| kernel.tasks[it].forked_by);
+            race.is_inherited() && forkers.any(|it| has_met(it, race))
+        };
+        let race = races.iter().copied().find(|&race| has_met(id, race) || is_inherited(race));
+        self.used.borrow_mut().extend(race);
+        race.is_some()
+    }
+
+    pub fn of(&self, id: Id) -> Vec<Race> {
+        self.met.get(&id).into_iter().flatten().copied().collect()
+    }
+}
+
 impl Promises<'_> {
-    /// As a process gets its signal. A child that it has forked since the scan may pass for clean-up.
-    pub(super) fn note_races(&mut self, id: Id, addressees: &[Id], kernel: &mut Kernel) {
-        let program = kernel.tasks[id].program.clone();
-        let may_be_loose = self.may_go_unfrozen(id, kernel);
-        let forks_once_more = program.forks_left > 0 && program.blocks_to_fork;
-        // One in `sigwait` shows no handler unless it is stopped.
-        let shows_no_handler = program.reaction == Reaction::Dies || program.uses_sigwait;
-        self.has_told_a_forker |=
-            shows_no_handler && (forks_once_more || may_be_loose || program.is_inner_init);
-        for other in 0..kernel.tasks.len() {
-            let is_missed = self.is_unseen(&kernel.tasks[other]) && !addressees.contains(&other);
-            kernel.tasks[other].has_raced |= may_be_loose && is_missed;
+    /// As a scan succeeds, and before its newcomers count as seen.
+    pub(super) fn note_races_at_scan(&mut self, kernel: &Kernel) {
+        for (id, task) in kernel.living().filter(|(_, it)| it.seen_at.is_none()) {
+            let Some(parent) = task.forked_by.filter(|_| task.born_at.is_some()) else { continue };
+            let race = match task.program.is_clean_up() {
+                true => self.race_of_clean_up(task, parent, kernel),
+                false => self.race_of_work(task, parent, kernel),
+            };
+            if let Some(race) = race {
+                self.races.note(id, race);
+            }
         }
-        // What it forks from now on cannot be told from clean-up.
-        kernel.tasks[id].has_raced |=
-            program.reaction == Reaction::Ignores || (forks_once_more && may_be_loose);
+        for (id, task) in kernel.living().filter(|(_, it)| it.session != it.seen_in_session) {
+            let was_in_it = |it: &Task| it.has_ended() && it.seen_in_session == task.session;
+            let is_old = task.session == self.rules.command || kernel.tasks.iter().any(was_in_it);
+            if is_old && kernel.is_reused(task.session) {
+                self.races.note(id, Race::InReusedSession);
+            }
+        }
+        self.races.last_forkers.retain(|&id| !kernel.tasks[id].has_ended());
+        let is_parents_forker =
+            |(_, it): &(Id, &Task)| it.pending.is_some() && it.program.forks_despite_signal();
+        self.races.last_forkers.extend(kernel.living().filter(is_parents_forker).map(|(id, _)| id));
+        let asleep = kernel.living().filter(|(_, it)| it.suspension.is_none() && !it.is_busy());
+        self.races.asleep = asleep.map(|(id, _)| id).collect();
+        self.races.never_frozen = self.never_frozen(kernel);
+        self.races.ever_exempt.extend(&self.races.never_frozen);
     }
 
-    /// As a process ends. An orphan that no scan has seen with its parent may pass for clean-up.
-    pub(super) fn note_orphans(&self, id: Id, kernel: &mut Kernel) {
+    fn race_of_work(&self, task: &Task, parent: Id, kernel: &Kernel) -> Option<Race> {
+        let it = &kernel.tasks[parent];
+        let may_be_its_parent =
+            |other: &Task| other.asked_at.is_some() && is_kin(task, other, kernel);
+        if it.requests() > 0 && it.program.reaction == Reaction::Ignores {
+            Some(Race::ForkedByParentThatIgnores)
+        } else if self.races.signalled_unfrozen.contains(&parent) {
+            Some(Race::ForkedByUnfrozenParent)
+        } else if it.requests() > 0 && it.program.blocks_to_fork && !self.scenario.shows_masks {
+            Some(Race::ForkedBehindHiddenMask)
+        } else if it.has_ended() && it.requests() == 0 && kernel.tasks.iter().any(may_be_its_parent)
+        {
+            Some(Race::OrphanedUnseen)
+        } else {
+            None
+        }
+    }
+
+    fn race_of_clean_up(&self, task: &Task, parent: Id, kernel: &Kernel) -> Option<Race> {
+        let it = &kernel.tasks[parent];
+        let mut forkers = self.races.last_forkers.iter().map(|&id| &kernel.tasks[id]);
+        if it.program.uses_sigwait && self.races.signalled_unfrozen.contains(&parent) {
+            Some(Race::ForkedFromSigwait)
+        } else if it.has_ended() && forkers.any(|forker| is_kin(task, forker, kernel)) {
+            Some(Race::OrphanedBesideFork)
+        } else {
+            None
+        }
+    }
+
+    /// `nsenter` would suspend itself with a sleeping exec, and an exec's end could hang up the groups
+    /// that it has started, were they frozen.
+    fn never_frozen(&self, kernel: &Kernel) -> BTreeSet<Id> {
+        let execs =
+            self.left(kernel).filter(|(id, it)| it.parent == 0 && self.races.asleep.contains(id));
+        let mut found: BTreeSet<Id> = execs.map(|(id, _)| id).collect();
+        let mut parents = Vec::from_iter(found.iter().copied());
+        while let Some(parent) = parents.pop() {
+            for child in
+                kernel.children_of(parent).filter(|it| it.group != kernel.tasks[parent].group)
+            {
+                let members = kernel.living().filter(|(_, it)| it.group == child.group);
+                parents.extend(members.map(|(id, _)| id).filter(|&id| found.insert(id)));
+            }
+        }
+        found
+    }
+
+    /// As a process gets a signal that asks it to end.
+    pub(super) fn note_races_at_signal(&mut self, id: Id, kernel: &Kernel) {
         let task = &kernel.tasks[id];
-        let may_hide = task.requests() == 0 || task.program.has_trapped;
-        for other in 0..kernel.tasks.len() {
-            let it = &kernel.tasks[other];
-            let is_hidden = self.is_unseen(it) && (may_hide || kernel.is_reused(it.session));
-            kernel.tasks[other].has_raced |= is_hidden;
+        let program = &task.program;
+        let is_unfrozen = task.suspension.is_none() && self.may_go_unfrozen(id, kernel);
+        if task.seen_at.is_none() {
+            self.races.note(id, Race::SignalledUnseen);
+        }
+        if is_unfrozen {
+            self.races.signalled_unfrozen.insert(id);
+        }
+        let shows_no_handler = program.reaction == Reaction::Dies || program.uses_sigwait;
+        if shows_no_handler
+            && (program.forks_despite_signal() || is_unfrozen || program.is_inner_init)
+        {
+            self.races.last_forkers.insert(id);
         }
     }
 
-    /// Whether a race hides one that is still there.
-    pub(super) fn has_raced(&self, kernel: &Kernel) -> bool {
-        self.left(kernel).any(|(_, it)| {
-            let is_new = it.born_at.max(it.moved_at).is_some();
-            is_new && (it.has_raced || kernel.is_reused(it.session))
-        })
+    /// As a group gets a signal.
+    pub(super) fn note_who_has_left(&mut self, group: Pid, kernel: &Kernel) {
+        for (id, task) in kernel.living() {
+            if task.seen_in_group == group && task.group != group {
+                self.races.note(id, Race::LeftGroupUnseen);
+            }
+        }
     }
 
-    /// It may have left its group between a scan and that group's STOP, and then passes for frozen.
-    pub(super) fn may_have_slipped_out(&self, task: &Task) -> bool {
-        task.moved_at >= Some(self.times.signals_begin())
+    /// Whether one that is left passes for clean-up, and so holds the stop.
+    pub(super) fn is_held_by_race(&self, kernel: &Kernel) -> bool {
+        let mut missed = self.left(kernel).filter(|(_, it)| it.asked_at.is_none());
+        missed.any(|(id, _)| self.races.excuse(id, HIDE_WORK, kernel))
     }
 
-    /// A program that sleeps between its forks is not frozen. Nor is an exec, or a job of one.
+    pub(super) fn was_never_frozen(&self, id: Id) -> bool {
+        self.races.ever_exempt.contains(&id)
+    }
+
+    /// Whether the docs let it have its signal with no STOP.
     pub(super) fn may_go_unfrozen(&self, id: Id, kernel: &Kernel) -> bool {
         let task = &kernel.tasks[id];
-        let is_under_exec = |it: Id| kernel.tasks[it].parent == 0;
         !self.is_at_ease(FREEZING, kernel)
-            || (task.program.naps && !task.program.is_shell())
+            || (self.races.asleep.contains(&id) && !task.program.is_shell())
+            || self.races.never_frozen.contains(&id)
             || self.is_unseen(task)
-            || task.parent == 0
-            || kernel.ancestors_of(id).any(is_under_exec)
+            || self.races.of(id).contains(&Race::LeftGroupUnseen)
     }
+}
+
+/// Whether an orphan may be the other's, for all that its session shows. A new one shows nothing.
+fn is_kin(orphan: &Task, other: &Task, kernel: &Kernel) -> bool {
+    let is_older = |it: &Task| it.seen_at.is_some() && it.seen_in_session == orphan.session;
+    let is_known = kernel.tasks.iter().any(is_older);
+    other.seen_in_session == orphan.session || !is_known
 }

@@ -7,6 +7,7 @@ use jobinit::sys::Signal;
 
 use super::super::kernel::{COMMAND, Id, Kernel, Suspension, Task};
 use super::super::programs::{Reaction, Role};
+use super::races::{HIDE_CLEAN_UP, HIDE_WORK, Race};
 use super::{LONGEST_DELAY, Promises};
 
 const LATE_DAEMON_PATIENCE: Duration = Duration::from_millis(1500);
@@ -14,23 +15,26 @@ const LATE_DAEMON_PATIENCE: Duration = Duration::from_millis(1500);
 impl Promises<'_> {
     /// One signal each, and one more for the command's family at each further stop signal.
     pub(super) fn check_count(&self, id: Id, task: &Task, kernel: &mut Kernel) {
-        let takes_repeats = self.family.contains(&id)
-            || self.rules.wait_for_all
-            || self.was_blind
-            || self.is_unseen(task);
-        let allowed = if takes_repeats { self.times.stop_signals.len().max(1) } else { 1 };
+        let allowed =
+            if self.takes_repeats(id, task) { self.times.stop_signals.len().max(1) } else { 1 };
         // With no /proc, nothing shows that a process has left the command's group since its signal.
         let has_left_unseen = self.was_blind && task.moved_at >= task.asked_at;
-        // Its group's signal reached it before any scan had, because its parent could not be frozen.
-        let has_raced =
-            task.has_raced && task.born_at.is_some() && self.may_go_unfrozen(id, kernel);
         promise!(
             self,
             kernel,
-            task.requests() < allowed || has_left_unseen || has_raced,
+            task.requests() < allowed
+                || has_left_unseen
+                || self.races.excuse(id, &[Race::SignalledUnseen], kernel),
             "task {id} gets the signal twice"
         );
         kernel.note("a second stop signal is forwarded", task.requests() > 0);
+    }
+
+    fn takes_repeats(&self, id: Id, task: &Task) -> bool {
+        self.family.contains(&id)
+            || self.rules.wait_for_all
+            || self.was_blind
+            || self.is_unseen(task)
     }
 
     pub(super) fn check_role(&self, id: Id, task: &Task, signal: Signal, kernel: &mut Kernel) {
@@ -46,7 +50,7 @@ impl Promises<'_> {
                 "the command gets {signal}"
             );
         }
-        if self.is_unseen(task) && task.born_at.is_some() {
+        if task.seen_at.is_none() && !task.program.is_clean_up() {
             return;
         }
 
@@ -73,18 +77,20 @@ impl Promises<'_> {
                 kernel.note("a wrapper gets its signal last", true);
             }
             Role::CleanUp | Role::LateDaemon => {
-                let is_repeat = self.times.stop_signals.len() > 1;
-                let is_hidden = self.has_told_a_forker || self.unwatched.contains(&id);
+                let is_repeat = self.times.stop_signals.len() > 1 && self.takes_repeats(id, task);
                 let is_apart = kernel.is_left_behind(task);
                 let born_at =
                     kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
                 let has_lingered = now >= self.patience(born_at, LATE_DAEMON_PATIENCE)
-                    || self.times.daemons_call_has_come;
+                    || self.times.daemons_call_has_come
+                    || self.standstill.was_long;
                 kernel.note("a clean-up's daemon gets its signal", is_apart && has_lingered);
                 promise!(
                     self,
                     kernel,
-                    is_repeat || is_hidden || (is_apart && has_lingered),
+                    is_repeat
+                        || (is_apart && has_lingered)
+                        || self.races.excuse(id, HIDE_CLEAN_UP, kernel),
                     "task {id} is clean-up"
                 );
             }
@@ -94,7 +100,7 @@ impl Promises<'_> {
         // If `--rewrite` dropped the first signal, this is a further one, which waits for nobody.
         let may_be_repeat =
             self.rules.rewritten_term.is_none() && self.times.stop_signals.len() > 1;
-        if !is_last_call && !task.has_raced && !may_be_repeat {
+        if !is_last_call && !may_be_repeat {
             self.check_parent_goes_first(id, kernel);
         }
         kernel.note(
@@ -111,7 +117,7 @@ impl Promises<'_> {
             && !kernel.tasks.iter().enumerate().any(|(id, it)| {
                 // It may have been managed by that one.
                 let is_related = it.session == task.session || self.daemons.contains(&id);
-                it.has_ended && it.asked_at.is_some() && is_related
+                it.has_ended() && it.asked_at.is_some() && is_related
             })
         {
             promise!(
@@ -158,7 +164,7 @@ impl Promises<'_> {
             at.saturating_add(LONGEST_DELAY) <= kernel.now && self.slack() < LONGEST_DELAY / 8
         };
         let command = &kernel.tasks[COMMAND];
-        let is_told = command.has_ended || command.requests() > 0;
+        let is_told = command.has_ended() || command.requests() > 0;
         promise!(
             self,
             kernel,
@@ -184,14 +190,10 @@ impl Promises<'_> {
                                 && task.session != self.rules.command)
                 }
             };
-            let has_raced = task.has_raced && task.born_at.max(task.moved_at).is_some();
-            promise!(
-                self,
-                kernel,
-                task.asked_at.is_some() || has_reason || has_raced,
-                "task {id} is missed"
-            );
             let is_asleep = task.suspension == Some(Suspension::ByUser);
+            let is_served = task.asked_at.is_some() || has_reason;
+            let holds = is_served || self.races.excuse(id, HIDE_WORK, kernel);
+            promise!(self, kernel, holds, "task {id} is missed");
             promise!(self, kernel, !is_asleep, "task {id} was never continued");
         }
     }
