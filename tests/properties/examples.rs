@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use jobinit::processes::{self, Process, Scope, Session, State, Stream, Table};
-use jobinit::stop::{Event, KnownWithoutProc, NEVER, Phase, Request, Rules, Stop, Timeline};
+use jobinit::stop::{Event, KnownWithoutProc, NEVER, Order, Phase, Request, Rules, Stop, Timeline};
 use jobinit::sys::Target::{Group, Process as One};
 use jobinit::sys::{Pid, Signal, SignalSet, Target};
 
@@ -22,14 +22,7 @@ impl Case {
         let mut rules = Rules {
             command: COMMAND,
             scope: Scope::Namespace,
-            single_child: false,
-            parents_first: false,
-            wait_for_all: false,
             grace: NEVER,
-            linger: None,
-            stop_delay: Duration::ZERO,
-            has_hold_path: false,
-            has_hook: false,
             rewritten_term: Some(TERM),
             ..Rules::default()
         };
@@ -289,7 +282,7 @@ fn a_shell_that_is_slow_to_go_on_after_a_substitution_is_waited_for() {
 
 #[test]
 fn a_shell_that_goes_on_after_a_substitution_is_waited_for_under_a_frozen_parent() {
-    let mut case = Case::new(|rules| rules.parents_first = true);
+    let mut case = Case::new(|rules| rules.order = Order::ParentsFirst);
     let parent = process(COMMAND, COMMAND);
     let frozen = Process { state: State::Suspended, ..parent };
     let shell = Process { parent: COMMAND, is_shell: true, ..trapping(11, COMMAND) };
@@ -303,7 +296,7 @@ fn a_shell_that_goes_on_after_a_substitution_is_waited_for_under_a_frozen_parent
 
 #[test]
 fn a_suspended_child_that_jobinit_has_continued_has_had_no_signal_from_its_parent() {
-    let mut case = Case::new(|rules| rules.parents_first = true);
+    let mut case = Case::new(|rules| rules.order = Order::ParentsFirst);
     let parent = trapping(COMMAND, COMMAND);
     let child = |state| Process { parent: COMMAND, state, ..process(11, COMMAND) };
     case.after(request(TERM)).scan_once(&[parent, child(State::Suspended)]);

@@ -13,6 +13,7 @@ pub fn table(
     kernel: &Kernel,
     is_in_scope: &dyn Fn(Id, &Task) -> bool,
     scenario: &Scenario,
+    held_pipes: &[Stream],
 ) -> Table {
     let &Scenario { shows_masks, shows_wchan, .. } = scenario;
     let show = |(_, task): (Id, &Task)| {
@@ -25,9 +26,14 @@ pub fn table(
             add_masks(&mut process, task);
             process.is_outside_sigwait =
                 shows_wchan && process.state == State::Sleeping && !task.program.uses_sigwait;
+            process.waits_for_child = process.is_outside_sigwait && task.program.sits_in_wait();
         }
         if !task.program.is_another_users {
             add_descriptors(&mut process, task, kernel);
+        }
+        if let Some(pipe) = task.pipes[0].filter(|_| held_pipes.contains(&process.stdin)) {
+            process.input_is_open = Some(kernel.has_writer(pipe));
+            process.has_emptied_pipe = process.state == State::Sleeping;
         }
         process
     };
@@ -94,5 +100,5 @@ fn add_descriptors(process: &mut Process, task: &Task, kernel: &Kernel) {
     process.input_is_open =
         task.pipes[0].map(|pipe| kernel.has_writer(pipe) || kernel.is_kept(pipe, true));
     process.reads_pipe_of_its_own = task.program.reads_substitution;
-    process.listens = task.program.listens;
+    process.listening = task.program.listening;
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobinit::processes::is_shell;
+use jobinit::processes::{Listening, is_shell};
 use jobinit::sys::Signal;
 
 use super::choices::Choices;
@@ -56,6 +56,7 @@ pub struct Program {
     pub waits_for_children: bool,
     /// A shell runs no trap before this child has ended.
     pub foreground: Option<Id>,
+    pub has_put_trap_off: bool,
     pub is_about_to_go_on: bool,
     /// That child is a `$(...)`, whose command is started before any trap is run.
     pub reads_substitution: bool,
@@ -81,12 +82,16 @@ pub struct Program {
     pub forbidden_until: Duration,
     /// It is PID 1 of a namespace of its own.
     pub is_inner_init: bool,
-    pub listens: bool,
+    pub listening: Listening,
     /// It is a copy of its parent, and has not called `exec`.
     pub is_mere_fork: bool,
 }
 
 impl Program {
+    pub fn sits_in_wait(&self) -> bool {
+        self.waits_for_children || (self.foreground.is_some() && !self.reads_substitution)
+    }
+
     pub fn forks_despite_signal(&self) -> bool {
         self.blocks_to_fork && self.forks_left > 0
     }
@@ -187,6 +192,7 @@ fn go_on(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     task.program.foreground = None;
     let was_substitution = std::mem::take(&mut task.program.reads_substitution);
     if task.taken > 0 && !was_substitution {
+        task.program.has_put_trap_off = true;
         kernel.note("a trap has waited for the foreground", true);
         run_trap(kernel, id, choices);
     } else if task.program.steps_left > 0 {

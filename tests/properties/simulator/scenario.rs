@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jobinit::processes::Scope;
-use jobinit::stop::{NEVER, Request, Rules};
+use jobinit::stop::{NEVER, Order, Request, Rules};
 use jobinit::sys::Signal;
 
 use super::choices::Choices;
@@ -81,7 +81,8 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         command,
         scope: if is_alone { Scope::Command(command) } else { scope },
         single_child,
-        parents_first: choices.one_in(3),
+        order: choices.pick(&[Order::WholeGroup, Order::ClaimedChildrenWait, Order::ParentsFirst]),
+        is_in_pod: choices.one_in(2),
         wait_for_all: choices.one_in(8),
         grace: match choices.one_in(4) {
             true => NEVER,

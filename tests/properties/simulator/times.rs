@@ -7,6 +7,8 @@ use jobinit::stop::{Event, NEVER, Rules};
 
 pub const DEFAULT_LINGER: Duration = Duration::from_millis(750);
 
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
 pub struct Times<'a> {
     rules: &'a Rules,
     pub stop_signals: Vec<Duration>,
@@ -63,11 +65,11 @@ impl<'a> Times<'a> {
     /// Leaves the rule for leftovers aside.
     pub fn deadline(&self) -> Duration {
         let grace = self.rules.grace;
-        let signalled = self.stop_signals.first().filter(|_| grace != NEVER);
+        let signalled = self.stop_signals.first();
         let margin = (grace / 5).min(Duration::from_secs(1));
         let linger = self.rules.linger.unwrap_or(signalled.map_or(DEFAULT_LINGER, |_| NEVER));
         let by_linger = self.everyone_since.saturating_add(linger);
-        signalled.map_or(NEVER, |&at| at + grace - margin).min(by_linger)
+        signalled.filter(|_| grace != NEVER).map_or(NEVER, |&at| at + grace - margin).min(by_linger)
     }
 
     pub fn leftovers_deadline(&self) -> Duration {
@@ -85,19 +87,22 @@ impl<'a> Times<'a> {
         earlier.map_or(NEVER, |(&at, _)| at).min(self.nearest_deadline())
     }
 
-    /// `seconds` before the deadline, or at half of the time that was left `from` then.
-    fn before_deadline(&self, seconds: u64, from: Duration) -> Duration {
-        match self.deadline() {
-            NEVER => NEVER,
-            at => at - (at.saturating_sub(from) / 2).min(Duration::from_secs(seconds)),
-        }
+    /// Whether the runtime's KILL is the deadline.
+    pub fn is_period_unknown(&self) -> bool {
+        !self.stop_signals.is_empty() && self.rules.grace == NEVER && self.rules.linger.is_none()
+    }
+
+    /// The deadline, or else the one that the usual grace period would give.
+    fn expected_end(&self, from: Duration) -> Duration {
+        let usual = Duration::from_secs(if self.rules.is_in_pod { 29 } else { 9 });
+        if self.is_period_unknown() { from.saturating_add(usual) } else { self.deadline() }
     }
 
     pub fn hold_ends(&self) -> Duration {
         let Some(&began) = self.stop_signals.first() else { return NEVER };
         let all_done = (began + self.rules.stop_delay).max(self.path_gone).max(self.hook_ended);
         let second_signal = self.stop_signals.get(1).copied().unwrap_or(NEVER);
-        all_done.min(self.before_deadline(10, began)).min(second_signal).min(self.everyone_since)
+        all_done.min(before(self.deadline(), 10, began)).min(second_signal).min(self.everyone_since)
     }
 
     pub fn signals_begin(&self) -> Duration {
@@ -108,19 +113,38 @@ impl<'a> Times<'a> {
         if self.everyone_since == NEVER { self.hold_ends() } else { self.everyone_since }
     }
 
-    pub fn last_call(&self) -> Duration {
-        self.before_deadline(10, self.phase_began())
+    /// When children stop waiting for their parents. With no deadline at all, that is after 20 s.
+    pub fn last_resort(&self) -> Duration {
+        self.last_resort_from(self.phase_began())
     }
 
-    /// With no deadline, children wait for their parents for 20 s.
-    pub fn last_resort(&self) -> Duration {
-        match self.last_call() {
-            NEVER => self.phase_began().saturating_add(Duration::from_secs(20)),
+    pub fn last_resort_from(&self, since: Duration) -> Duration {
+        match before(self.expected_end(since), 10, since) {
+            NEVER => since.saturating_add(LONGEST_WAIT),
             at => at,
         }
     }
 
+    /// From then on, shells count as waiting whatever they do.
+    pub fn polling_ends(&self) -> Duration {
+        if self.deadline() == NEVER {
+            self.phase_began().saturating_add(LONGEST_WAIT)
+        } else {
+            NEVER
+        }
+    }
+
     fn daemons_call(&self) -> Duration {
-        self.before_deadline(2, self.phase_began())
+        let from = self.phase_began();
+        let end = if self.command_has_ended { self.expected_end(from) } else { self.deadline() };
+        before(end, 2, from)
+    }
+}
+
+/// `seconds` before `end`, or at half of the time that was left `from` then.
+fn before(end: Duration, seconds: u64, from: Duration) -> Duration {
+    match end {
+        NEVER => NEVER,
+        at => at - (at.saturating_sub(from) / 2).min(Duration::from_secs(seconds)),
     }
 }

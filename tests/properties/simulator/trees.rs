@@ -200,7 +200,7 @@ impl Builder<'_> {
         match role {
             Role::Launcher => {
                 let child = self.add_awaited_child(parent, depth);
-                self.kernel.tasks[child].program.listens =
+                self.kernel.tasks[child].program.listening.on_network =
                     !self.cooperates && self.choices.one_in(4);
             }
             Role::Script if waits_for_children && self.choices.one_in(2) => {

@@ -210,7 +210,8 @@ impl supervise::Kernel for World<'_> {
             on_event(Event::FrozeEveryone, self.kernel.now);
         }
         let is_in_scope = &|id, task: &Task| self.promises.is_in_scope(id, task);
-        self.table = can_see.then(|| proc::table(&self.kernel, is_in_scope, self.scenario));
+        self.table = can_see
+            .then(|| proc::table(&self.kernel, is_in_scope, self.scenario, &scan.held_pipes));
         self.promises.note_scan(can_see, &mut self.kernel);
 
         // The table is stale from here on.

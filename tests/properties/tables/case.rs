@@ -82,6 +82,7 @@ pub fn describe_verdict(verdict: Verdict) -> String {
         Verdict::Wait { why, until: NEVER } => format!("{why:?}"),
         Verdict::Wait { why, until } => format!("{why:?} until {}", seconds(until)),
         Verdict::Signal(signal) | Verdict::Repeat(signal) => format!("due for {}", name_of(signal)),
+        Verdict::Resume => "may run its trap".into(),
         Verdict::Drop => "dropped".into(),
         Verdict::Spare => "spared".into(),
     }

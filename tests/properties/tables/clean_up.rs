@@ -165,7 +165,7 @@ fn a_fork_that_has_slept_or_is_no_shell_has_not_lost_its_signal() {
     {
         let mut case = after_term();
         case.expect(&format!("10 app catches\n  11 {before}"));
-        case.at(1.0).expect(&format!("11 {after} | Job: TERM at 0.3s"));
+        case.at(1.0).expect(&format!("11 {after} | Job: TERM at 0.2s"));
     }
 }
 

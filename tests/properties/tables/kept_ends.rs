@@ -18,6 +18,7 @@ fn describe(end: &KeptEnd) -> String {
         Side::Read { may_drain: true, .. } => "drained".into(),
         Side::Read { may_drain: false, .. } => "read end".into(),
         Side::Write { until } => format!("write end until {}", seconds(until)),
+        Side::WriteUntilEmpty => "write end until it is empty".into(),
     };
     format!("{stream} at {}:{}, {side}", end.source.0, end.source.1)
 }

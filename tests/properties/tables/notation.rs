@@ -163,7 +163,15 @@ impl Row {
             "interactive" => it.is_interactive = true,
             "sleeps" => it.sleeps = value.parse().ok(),
             "terminal" => it.has_terminal = true,
-            "listens" => it.listens = true,
+            "listens" => match value {
+                "unix" => it.listening.on_unix = true,
+                "loopback" => it.listening.on_loopback = true,
+                _ => it.listening.on_network = true,
+            },
+            "in-wait" => it.waits_for_child = true,
+            "module" => it.module = comm(value),
+            "emptied" => it.has_emptied_pipe = true,
+            "unread" => it.unread = value.parse().unwrap(),
             "reaped" => it.reaped_faults = value.parse().unwrap(),
 
             // Streams, as in `out=pipe1`. `log` is stdout and stderr.

@@ -71,7 +71,7 @@ fn each_stage_of_a_round_has_its_own_pace() {
     assert_eq!(pause(case.at(1.1).expect_scan(&settling, "STOP -10")), 0.2625);
     case.scan(&settling);
     assert_eq!(pause(&case), 0.2);
-    assert_eq!(pause(case.at(1.18).expect_scan(&settling, "")), 10.2);
+    assert_eq!(pause(case.at(1.18).expect_scan(&settling, "")), 8.2);
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_scan_that_would_run_past_the_end_of_a_wait_starts_at_that_end() {
         assert_eq!(seconds(case.stop.wake_at()), next);
     }
     let mut case = after_term();
-    case.expect("20 task catches\n  21 tofu");
+    case.expect("20 task catches\n  21 tofu").at(0.5).scan("20 task catches\n  21 tofu");
     assert_eq!(seconds(case.stop.wake_at()), "1s");
 }
 

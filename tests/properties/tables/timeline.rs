@@ -16,7 +16,9 @@ fn phase(case: &Case) -> Phase {
 fn the_deadline_and_the_setting_that_it_comes_from() {
     // The stop signal comes at 1 s, if at all, and the command ends at 2 s.
     for (grace, linger, has_signal, at, allowed, from_grace) in [
-        (None, None, true, "2.75s", "0.75s", false),
+        (None, None, true, "never", "never", true),
+        (None, None, false, "2.75s", "0.75s", false),
+        (None, Some(5), true, "7s", "5s", false),
         (Some(30), None, true, "30s", "29s", true),
         (Some(30), None, false, "2.75s", "0.75s", false),
         (Some(30), Some(5), true, "7s", "5s", false),

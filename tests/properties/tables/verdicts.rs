@@ -2,7 +2,7 @@
 //! Unless a case says otherwise, TERM comes at 0 s and the grace is 30 s.
 
 use jobinit::processes::Names;
-use jobinit::stop::{Event, NEVER, Request, Role};
+use jobinit::stop::{Event, NEVER, Order, Request, Role};
 use jobinit::sys::Signal;
 
 use super::case::{Case, after_term, after_term_with, after_the_command};
@@ -105,7 +105,7 @@ mod whom_the_stop_reaches {
         after_the_command().expect(
             "
             20 sshd catches                            | Job: TERM at 0s
-              21 bash interactive catches new-session  | Job: TERM at 0.3s
+              21 bash interactive catches new-session  | Job: TERM at 0.2s
                 22 server new-group                    | Job: TERM at 0s
                 23 vim new-group                       | Job: TERM at 0s",
         );
@@ -282,8 +282,8 @@ mod parents_and_children {
     }
 
     #[test]
-    fn with_no_deadline_a_child_waits_for_twenty_seconds() {
-        after_term_with(|rules| rules.grace = NEVER).expect(
+    fn with_no_deadline_at_all_a_child_waits_for_twenty_seconds() {
+        after_term_with(|rules| (rules.grace, rules.linger) = (NEVER, Some(NEVER))).expect(
             "
             20 tofu catches
               21 provider listens  | Managed: ParentGoesFirst until 20s",
@@ -309,9 +309,9 @@ mod parents_and_children {
         after_term().expect(
             "
             10 tofu catches        | Job: TERM at 0s
-              11 provider listens  | Job: TERM at 0.3s",
+              11 provider listens  | Job: TERM at 0.2s",
         );
-        after_term_with(|rules| rules.parents_first = true).expect(
+        after_term_with(|rules| rules.order = Order::ParentsFirst).expect(
             "
             10 tofu catches        | Job: TERM at 0s
               11 provider listens  | Managed: ParentGoesFirst until 19s",
@@ -349,8 +349,8 @@ mod parents_and_children {
         case.at(8.0).expect(
             "
             28 server catches        | Managed: TERM at 8s
-              29 server catches      | Managed: TERM at 8.3s
-                30 server catches    | Managed: TERM at 8.6s",
+              29 server catches      | Managed: TERM at 8.2s
+                30 server catches    | Managed: TERM at 8.4s",
         );
     }
 
@@ -400,8 +400,8 @@ mod a_script_under_a_known_forwarder {
         after_term().expect(
             "
             20 tini catches
-              21 bash catches new-group ignores=QUIT
-                22 app catches ignores=QUIT  | Managed: ParentGoesFirst until 1.25s",
+              21 bash catches new-group ignores=INT ignores=QUIT
+                22 app catches ignores=INT ignores=QUIT  | Managed: ParentGoesFirst until 1.25s",
         );
     }
 
@@ -533,7 +533,7 @@ mod helpers {
 
     #[test]
     fn the_commands_child_in_another_group_is_a_helper_so_that_a_standstill_lets_it_go() {
-        after_term_with(|rules| rules.parents_first = true).expect(
+        after_term_with(|rules| rules.order = Order::ParentsFirst).expect(
             "
             10 bash catches     | Job: TERM at 0s
               11 job new-group  | Helper: ShellMayNeedIt until 1s",
@@ -729,7 +729,7 @@ mod relays {
     use super::*;
 
     #[test]
-    fn a_relay_waits_while_it_is_fed_and_then_has_a_second() {
+    fn a_relay_waits_while_it_is_fed_and_then_finishes_its_work() {
         let mut case = after_term();
         case.expect(
             "
@@ -737,15 +737,37 @@ mod relays {
             21 sed in=pipe1 out=pipe2  | Relay(ReadsLog): RelayIsFed
             22 job log=pipe1           | Job: TERM at 0s",
         );
-        case.at(2.0).expect("20 cat in=pipe2 | Relay(ReadsLog): MayEndByItself until 3s");
-        case.at(3.0).expect("20 cat in=pipe2 | Relay(ReadsLog): TERM at 3s");
+        case.at(2.0).expect("20 cat in=pipe2 | Relay(ReadsLog): RelayFinishes until 19s");
+        case.at(19.0).expect("20 cat in=pipe2 | Relay(ReadsLog): TERM at 19s");
+    }
+
+    #[test]
+    fn one_that_sees_no_end_of_its_input_has_a_second() {
+        for (relay, pipe) in [("cat", "fifo1"), ("sleep", "pipe1")] {
+            let line = |fate| format!("20 {relay} in={pipe} | Relay(ReadsLog): {fate}");
+            let mut case = after_term();
+            case.expect(&format!("{}\n21 job log={pipe}", line("RelayIsFed")));
+            case.at(2.0).expect(&line("MayEndByItself until 3s"));
+            case.at(3.0).expect(&line("TERM at 3s"));
+        }
+    }
+
+    #[test]
+    fn a_daemon_waits_for_a_relay_that_is_finishing() {
+        let mut case = after_the_command();
+        case.expect("20 job log=pipe1\n21 upload in=pipe1\n30 agent new-session");
+        case.at(1.0).expect(
+            "
+            21 upload in=pipe1    | Relay(ReadsLog): RelayFinishes until 19s
+            30 agent new-session  | Daemon: JobMayNeedIt until 27s",
+        );
     }
 
     #[test]
     fn near_the_deadline_it_has_half_of_the_time_that_is_left() {
         after_term()
             .at(28.0)
-            .expect("20 tee in=pipe1 | Relay(CopiesPipe): MayEndByItself until 28.5s");
+            .expect("20 tee in=pipe1 | Relay(CopiesPipe): RelayFinishes until 28.5s");
     }
 
     #[test]
@@ -794,10 +816,10 @@ mod relays {
               24 writer in=null out=pipe1    | Job: TERM at 0s",
         );
         case.at(1.0).expect("21 tee in=pipe1\n  22 grep in=pipe2");
-        case.at(2.0).expect(
+        case.at(19.0).expect(
             "
-            21 tee in=pipe1     | Relay(CopiesPipe): TERM at 2s
-              22 grep in=pipe2  | Relay(WorksForOne): TERM at 2s",
+            21 tee in=pipe1     | Relay(CopiesPipe): TERM at 19s
+              22 grep in=pipe2  | Relay(WorksForOne): TERM at 19s",
         );
     }
 
@@ -809,7 +831,7 @@ mod relays {
             20 job
             21 tee in=pipe1 unseen-writer  | Relay(CopiesPipe): RelayIsFed
             22 tee in=unknown              | Relay(CopiesPipe): RelayIsFed
-            23 tee in=pipe2                | Relay(CopiesPipe): MayEndByItself until 1s",
+            23 tee in=fifo2                | Relay(CopiesPipe): MayEndByItself until 1s",
         );
         case.at(0.5).expect(
             "
@@ -823,7 +845,7 @@ mod relays {
         Case::with(|rules| rules.linger = Some(NEVER)).command_ends().expect(
             "
             20 sort in=pipe2                 | Relay(OutlivesWriters): RelayIsFed
-            21 filter in=pipe1 out=pipe2     | Relay(OutlivesWriters): MayEndByItself until 1s
+            21 filter in=pipe1 out=pipe2     | Relay(OutlivesWriters): RelayFinishes until 20s
             22 filter in=pipe3 unseen-writer | Relay(OutlivesWriters): RelayIsFed
             30 writer out=pipe4              | Job: TERM at 0s
             31 reader in=pipe4               | Job: TERM at 0s
@@ -959,7 +981,7 @@ mod a_standstill {
             20 bash catches log=pipe1
               21 tee in=pipe1 log=null        | Relay(ReadsLog): RelayIsFed
               22 bash catches reads-own-pipe
-            30 bash new-session log=pipe2     | Daemon: JobMayNeedIt until 1.81s
+            30 bash new-session log=pipe2     | Daemon: JobMayNeedIt until 1.8s
               31 tee in=pipe2 log=null        | Relay(ReadsLog): RelayIsFed
             40 launcher catches log=pipe3
               41 bash catches reads-own-pipe",
@@ -1016,7 +1038,7 @@ mod a_standstill {
     }
 
     #[test]
-    fn a_group_that_the_commands_trap_waits_for_is_reached_unless_it_has_woken() {
+    fn a_group_that_the_commands_trap_waits_for_is_reached_once_those_that_have_woken_are_gone() {
         let mut case = after_term();
         case.scan(
             "10 bash catches\n  11 timeout new-group sleeps=3\n  12 timeout new-group sleeps=3\n",
@@ -1030,9 +1052,10 @@ mod a_standstill {
         case.at(1.1).expect(
             "
             10 bash catches
-              11 timeout new-group sleeps=3     | Job: TERM at 1.1s
+              11 timeout new-group sleeps=3     | Job: CommandGoesFirst
               12 timeout new-group sleeps=4     | Job: CommandGoesFirst",
         );
+        case.at(1.5).expect("10 bash catches\n  11 timeout new-group sleeps=3 | Job: TERM at 1.5s");
     }
 
     #[test]
@@ -1073,11 +1096,11 @@ mod what_cannot_react {
     #[test]
     fn a_relay_does_not_have_its_second_again_when_it_may_be_signalled() {
         let mut case = after_the_command();
-        case.expect("20 job\n21 tee in=pipe1 forbidden");
+        case.expect("20 job\n21 tee in=fifo1 forbidden");
         case.at(1.0).expect(
-            "20 job\n21 tee in=pipe1 forbidden | Relay(CopiesPipe): NotPermitted until 1.1s",
+            "20 job\n21 tee in=fifo1 forbidden | Relay(CopiesPipe): NotPermitted until 1.1s",
         );
-        case.at(1.1).expect("20 job\n21 tee in=pipe1 | Relay(CopiesPipe): TERM at 1.1s");
+        case.at(1.1).expect("20 job\n21 tee in=fifo1 | Relay(CopiesPipe): TERM at 1.1s");
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use jobinit::stop::Event;
 use jobinit::sys::Target;
 
-use super::case::{Case, after_term, after_the_command};
+use super::case::{Case, after_term, after_the_command, seconds};
 use super::notation::many;
 
 /// The command has had TERM, and its child is frozen.
@@ -42,7 +42,7 @@ fn a_freeze_of_everyone_waits_for_the_end_of_a_watch() {
 #[test]
 fn any_signal_that_asks_to_end_counts_as_passed_on() {
     for (signal, fate) in
-        [("INT", "spared"), ("HUP", "spared"), ("QUIT", "spared"), ("USR1", "TERM at 0.3s")]
+        [("INT", "spared"), ("HUP", "spared"), ("QUIT", "spared"), ("USR1", "TERM at 0.2s")]
     {
         watching("app").expect(&format!("10 app catches\n  11 job pending={signal} | Job: {fate}"));
     }
@@ -70,7 +70,7 @@ fn a_child_that_a_program_has_continued_has_had_its_signal() {
 
 #[test]
 fn a_cont_from_a_parent_that_has_suspended_itself_is_no_signal_unless_that_is_a_forwarder() {
-    for (parent, fate) in [("runuser", "TERM at 0.3s"), ("sudo", "spared")] {
+    for (parent, fate) in [("runuser", "TERM at 0.2s"), ("sudo", "spared")] {
         let mut case = watching(parent);
         case.expect_scan(&format!("10 {parent} catches suspended\n  11 job"), "CONT 10");
         case.continue_behind_its_back(11);
@@ -81,8 +81,8 @@ fn a_cont_from_a_parent_that_has_suspended_itself_is_no_signal_unless_that_is_a_
 #[test]
 fn how_long_a_parent_has() {
     for (parent, tree, seconds) in [
-        ("app", "10 app catches\n  11 job", "0.3s"),
-        ("app", "10 app catches\n  12 rm\n  11 job", "0.3s"),
+        ("app", "10 app catches\n  11 job", "0.2s"),
+        ("app", "10 app catches\n  12 rm\n  11 job", "0.2s"),
         ("app", "10 app catches running\n  11 job", "0.6s"),
         ("su", "10 su catches suspended\n  11 job", "0.6s"),
         ("bash", "10 bash catches\n  11 job", "0.01s"),
@@ -97,27 +97,22 @@ fn how_long_a_parent_has() {
 #[test]
 fn the_watch_ends_when_every_child_has_its_signal() {
     let signalled = "\n  11 job pending\n  12 rm";
-    watching("bash").expect_signals(&format!("10 bash catches{signalled}"), &["0.01s: CONT -10"]);
+    watching("bash")
+        .expect_signals(&format!("10 bash catches{signalled}"), &["0s: CONT 11", "0s: CONT -10"]);
     watching("su").expect_scan(&format!("10 su catches suspended{signalled}"), "CONT -10");
     watching("su").expect_scan("10 su catches suspended\n  11 job", "CONT 10");
 }
 
 #[test]
-fn all_turns_together_take_a_second_and_a_half() {
-    after_term().expect(
-        "
-        10 app catches                | Job: TERM at 0s
-          11 app catches              | Job: TERM at 0.3s
-            12 app catches            | Job: TERM at 0.6s
-              13 app catches          | Job: TERM at 0.9s
-                14 app catches        | Job: TERM at 1.2s
-                  15 app catches      | Job: TERM at 1.5s
-                    16 app catches    | Job: TERM at 1.5s",
-    );
+fn all_levels_together_take_a_second_and_a_half() {
+    let mut case = after_term();
+    case.expect(&many(10, 10, 1, "app catches"));
+    let times = (10..20).map(|pid| seconds(case.stop.standing(pid).unwrap().signalled_at.unwrap()));
+    assert_eq!(Vec::from_iter(times).join(" "), "0s 0.2s 0.4s 0.6s 0.8s 1s 1.2s 1.4s 1.5s 1.5s");
 }
 
 #[test]
-fn there_are_sixteen_turns_at_the_most() {
+fn there_are_sixteen_levels_at_the_most() {
     after_term().expect(&format!(
         "{}
                       26 app catches  | Job: its parent's signal
@@ -180,59 +175,11 @@ fn under_gvisor_nobody_is_watched() {
 }
 
 #[test]
-fn a_shells_helpers_stay_frozen_while_its_foreground_command_ends() {
-    let tree = "
-        20 bash catches blocks=CHLD
-          21 server
-          22 sleep
-        30 bash new-group";
-    after_the_command().expect_signals(
-        tree,
-        &[
-            "0s: STOP -10, STOP -30",
-            "0s: TERM 20, TERM -30, CONT 20",
-            "0.01s: TERM 22, CONT -30, CONT 22, CONT 20",
-            "0.32s: CONT -10",
-        ],
-    );
-}
-
-#[test]
-fn they_are_let_go_once_the_trap_has_had_its_chance() {
-    let tree = "
-        20 bash catches blocks=CHLD
-          21 server shares-group
-          22 sleep
-          23 tee in=pipe1 unseen-writer";
-    let mut case = after_term();
-    case.expect_scan(tree, "STOP 20, STOP 21, STOP 22").expect_scan(tree, "TERM 20, CONT 20");
-    case.expect_scan(tree, "").expect_scan(tree, "TERM 22, CONT 22, CONT 20");
-    case.expect_signals("20 bash catches\n  21 server", &["0.01s: CONT 21"]);
-}
-
-#[test]
-fn no_helper_stays_frozen_after_a_freeze_of_everyone() {
-    after_term().event(Event::FrozeEveryone).expect_signals(
-        "20 bash catches blocks=CHLD\n  21 server\n  22 sleep",
-        &["0s: STOP -10", "0s: TERM 20, CONT 20", "0.01s: TERM 22, CONT -10, CONT -1"],
-    );
-}
-
-#[test]
 fn a_parent_whose_signal_is_put_off_to_the_next_round_has_no_turn_in_this_one() {
     let tree = "10 app catches\n  11 job catches\n    12 child";
     let mut case = after_term();
     case.expect_scan(tree, "STOP -10").expect_scan(tree, "TERM 10, CONT 10");
     case.at(0.3).expect_scan(&format!("{tree}\n    13 new"), "CONT -10");
-}
-
-#[test]
-fn no_helper_stays_frozen_where_an_end_could_hang_it_up() {
-    let tree = "20 bash catches blocks=CHLD new-group\n  21 server\n  22 sleep";
-    after_the_command().expect_signals(
-        tree,
-        &["0s: STOP -20", "0s: TERM 20, CONT 20", "0.01s: TERM 22, CONT -20"],
-    );
 }
 
 #[test]
@@ -274,14 +221,6 @@ fn a_child_that_has_become_due_during_a_watch_and_is_not_frozen_waits_for_the_ne
 }
 
 #[test]
-fn they_are_let_go_with_the_rest_if_the_trap_is_running_a_command() {
-    let tree = "20 bash catches blocks=CHLD\n  21 server\n  22 sleep";
-    let mut case = after_the_command();
-    case.expect_scan(tree, "STOP -10").expect_scan(tree, "TERM 20, CONT 20");
-    case.expect_signals(&format!("{tree}\n  23 curl"), &["0.61s: TERM 22, CONT -10"]);
-}
-
-#[test]
 fn a_signal_that_was_blocked_and_pending_before_is_not_the_parents() {
-    after_term().expect("10 app catches\n  11 job blocks=HUP pending=HUP | Job: TERM at 0.3s");
+    after_term().expect("10 app catches\n  11 job blocks=HUP pending=HUP | Job: TERM at 0.2s");
 }

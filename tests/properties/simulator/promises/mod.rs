@@ -114,7 +114,16 @@ impl<'a> Promises<'a> {
                 }
             }
             let is_deaf = task.program.is_inner_init && self.scenario.shows_masks;
-            if (is_deaf && task.requests() > 0) || task.program.forbidden_until == NEVER {
+            if is_deaf || task.program.forbidden_until == NEVER {
+                self.leftovers.insert(id);
+            }
+            let is_orphan = id != COMMAND && task.parent != 0 && kernel.line_of(task).count() == 1;
+            if is_orphan
+                && self.rules.grace == NEVER
+                && self.scenario.shows_masks
+                && task.program.reaction == Reaction::Ignores
+                && task.program.role != Role::Prompt
+            {
                 self.leftovers.insert(id);
             }
             if is_first && id != COMMAND && task.parent != 0 && kernel.line_of(task).count() == 1 {
@@ -257,6 +266,7 @@ impl<'a> Promises<'a> {
             kernel.living().filter(|(_, it)| !(self.was_blind && it.program.mirrors_children))
         {
             if let Some(Suspension::ByJobinit(since)) = task.suspension {
+                let since = since.max(self.is_kept_stopped_until(task, kernel));
                 let longest = LONGEST_FREEZE + LONGEST_DELAY * task.program.mirrors_children.into();
                 promise!(
                     self,
@@ -266,6 +276,14 @@ impl<'a> Promises<'a> {
                 );
             }
         }
+    }
+
+    /// A shell whose trap is to wait for its foreground command may stay stopped until that has ended.
+    fn is_kept_stopped_until(&self, shell: &Task, kernel: &Kernel) -> Duration {
+        let has_trap = shell.program.reaction == Reaction::Traps && shell.asked_at.is_some();
+        let foreground = shell.program.foreground.filter(|_| has_trap);
+        let ends_at = foreground.map(|it| kernel.tasks[it].ended_at.unwrap_or(kernel.now));
+        ends_at.unwrap_or_default().min(self.times.last_resort())
     }
 
     pub fn check_signal(&mut self, target: Target, signal: Signal, kernel: &mut Kernel) {

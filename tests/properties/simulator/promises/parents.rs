@@ -140,7 +140,12 @@ impl Promises<'_> {
             let it = &kernel.tasks[parent];
             // By default a shell's background jobs get their signal with its foreground command.
             let has_time = it.program.role != Role::Script || self.has_all_roles(parent);
-            has_time && it.group == task.group && kernel.children_of(parent).all(is_beside)
+            // Only `wchan` shows that a shell has put its trap off.
+            let is_timely = !it.program.has_put_trap_off || self.scenario.shows_wchan;
+            has_time
+                && is_timely
+                && it.group == task.group
+                && kernel.children_of(parent).all(is_beside)
         };
         let waits =
             |&it: &Id| matches!(kernel.tasks[it].program.role, Role::Launcher | Role::Script);
@@ -156,5 +161,5 @@ fn is_step(child: &Task, parent: &Task) -> bool {
         && (child.group == parent.group || child.moved_at.is_some() || parent.moved_at.is_some())
         && child.program.name != parent.program.name
         && child.pipes[2] == parent.pipes[2]
-        && !child.program.listens
+        && !child.program.listening.at_all()
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobinit::stop::NEVER;
+use jobinit::stop::{NEVER, Order};
 use jobinit::sys::Signal;
 
 use super::super::kernel::{COMMAND, Id, Kernel, Suspension, Task};
@@ -63,8 +63,7 @@ impl Promises<'_> {
                 let is_shell = |it: Id| kernel.tasks[it].program.is_shell();
                 let has_stood_still = self.standstill.was_long || now >= self.times.deadline();
                 // With no deadline, shells count as waiting after 20 s, whatever they do.
-                let has_stood_still = has_stood_still
-                    || (self.times.deadline() == NEVER && now >= self.times.last_resort());
+                let has_stood_still = has_stood_still || (now >= self.times.polling_ends());
                 let is_awaited = has_stood_still && kernel.ancestors_of(id).any(is_shell);
                 promise!(self, kernel, !is_fed || is_awaited, "task {id} is a relay at work");
                 kernel.note("a relay gets its signal", true);
@@ -154,7 +153,7 @@ impl Promises<'_> {
     }
 
     pub(super) fn has_all_roles(&self, id: Id) -> bool {
-        self.rules.parents_first || !self.family.contains(&id)
+        self.rules.order == Order::ParentsFirst || !self.family.contains(&id)
     }
 
     /// For a stop that has come to rest: at the deadline, or long into one that has none. Whoever
