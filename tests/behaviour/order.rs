@@ -165,11 +165,15 @@ fn nothing_that_a_forking_job_starts_is_missed() {
         let script =
             format!("(until [ $(ls /proc | wc -l) -gt 100 ]; do :; done; note job ready) & {job}");
         for _ in 0..3 {
-            jobinit("--grace 10m").start(&script).stop_when_ready(&["job"]).exited(143).quietly();
+            jobinit("--grace 10m")
+                .start(&script)
+                .stop_when_ready(&["job"])
+                .exited(143)
+                .killed_nothing();
         }
         let mut container = jobinit("--grace 10m").start_idle_shell();
         container.exec_without_session(&script);
-        container.stop_when_ready(&["job"]).exited(143).quietly();
+        container.stop_when_ready(&["job"]).exited(143).killed_nothing();
     }
 }
 

@@ -1,24 +1,38 @@
-//! Reading the socket tables does not cost a stop its deadline. The benchmarks have the time.
+//! Reading the socket tables does not cost a stop its deadline. The benchmarks have the time. This
+//! counts the bytes that jobinit reads, which a busy machine does not change.
 
-use std::time::Duration;
+use std::fs;
 
-use crate::harness::jobinit;
-use crate::lines::{Place, for_each, timed_stop, with_files};
+use crate::harness::{eventually, jobinit};
+use crate::lines::{Place, for_each, with_files};
 
-const CHILDREN: usize = 400;
+const CHILDREN: usize = 100;
 
-/// Reading the tables once for each child would take about a minute.
+/// `None` once the process has gone.
+fn bytes_read(pid: &str) -> Option<usize> {
+    let counters = fs::read_to_string(format!("/proc/{pid}/io")).ok()?;
+    counters.lines().find_map(|line| line.strip_prefix("rchar: "))?.parse().ok()
+}
+
 #[test]
-fn many_children_with_many_sockets_keep_the_grace() {
+fn the_tables_are_not_read_again_for_each_child() {
     let line = format!(
-        "for _ in {{1..{CHILDREN}}}; do $W hold-sockets 50 & done; exec ./launcher watch tool never"
+        "for _ in {{1..{CHILDREN}}}; do $W hold-sockets 200 & done; exec ./launcher watch tool never"
     );
     for_each(&[Place::Exec, Place::Command], &[line], |place, line| {
-        let spec = with_files(jobinit("--grace 2")).own_network();
-        let pod = place.start(spec, line);
+        let pod = place.start(with_files(jobinit("--grace 2")).own_network(), line);
         pod.wait_until("the children", |so_far| so_far.count("holder ready") == CHILDREN);
-        let (outcome, took) = timed_stop(pod, &["tool"]);
-        assert!(took < Duration::from_secs(8), "{took:?}{outcome}");
+        pod.wait_for("tool ready");
+        let init = pod.host_pid();
+        let table = fs::read(format!("/proc/{init}/net/unix")).unwrap().len();
+        let mut read = bytes_read(&init).expect("the test needs /proc/PID/io");
+        pod.signal("TERM");
+        eventually(|| {
+            read = bytes_read(&init).unwrap_or(read);
+            pod.has_ended().then_some(())
+        });
+        let outcome = pod.finish();
+        assert!(read < table * CHILDREN / 3, "read {read} bytes; the table has {table}{outcome}");
         outcome.saw_besides_cont("tool", &["TERM"]);
     });
 }

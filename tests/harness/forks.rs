@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{ptr, thread};
 
 use nix::unistd::{fork, pause};
-use signal_hook::consts::SIGTERM;
+use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::launchers::{clean_up_slowly, command};
@@ -41,13 +41,17 @@ pub fn stay_in_vfork(has_handler: bool) {
 }
 
 /// Its child is busy before its `exec` until a TERM comes. The parent's handler takes that TERM, so the
-/// child goes on.
-pub fn start_slowly(words: &[&str]) {
+/// child goes on. As a shell's does, the child may have reset another of the handlers by then.
+pub fn start_slowly(resets_handler: bool, words: &[&str]) {
     let has_had_term = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register(SIGTERM, has_had_term.clone()).unwrap();
-    let mut signals = Signals::new([SIGTERM]).unwrap();
+    let mut signals = Signals::new([SIGTERM, SIGHUP]).unwrap();
     let mut command = command(words);
     let work = move || {
+        if resets_handler {
+            // SAFETY: the default action runs no code of ours.
+            unsafe { libc::signal(SIGHUP, libc::SIG_DFL) };
+        }
         note("child ready");
         while !has_had_term.load(Ordering::SeqCst) {
             std::hint::spin_loop();
