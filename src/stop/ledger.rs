@@ -51,7 +51,7 @@ pub struct Seen {
 #[derive(Clone, Copy, Default)]
 struct Conduct {
     has_slept: bool,
-    /// It was a fork with no child, and had just the handlers of its parent.
+    /// It had no child, and no handler that its parent lacks. A fork resets them one by one.
     had_parents_handlers: bool,
     reaped_faults: Option<u64>,
     has_reaped: bool,
@@ -123,8 +123,8 @@ impl Conduct {
         // After its signal, a parent may change its handlers.
         if let Some(parent) = it.parent().filter(|_| !parent_has_had_signal) {
             // Handlers of real-time signals are not read in every scan.
-            let differences = (parent.caught.0 ^ it.caught.0) & !SignalSet::REAL_TIME.0;
-            self.had_parents_handlers = differences == 0 && !it.has_children();
+            let own_handlers = it.caught.0 & !parent.caught.0 & !SignalSet::REAL_TIME.0;
+            self.had_parents_handlers = own_handlers == 0 && !it.has_children();
         }
         let before = self.reaped_faults.replace(it.reaped_faults);
         self.has_reaped |= before.is_some_and(|before| before != it.reaped_faults);
@@ -238,6 +238,7 @@ impl Ledger {
         let mut origins =
             Origins::new(tree, rules, known, &mut self.sessions, self.unseen.is_some());
         let stop_begins = !self.has_scanned && !self.has_signalled_unseen;
+        let mut has_lost_signal = Column::<bool>::new(tree);
         for it in tree.nodes() {
             let before = place_of(known, it.identity()).and_then(|place| known.get(place));
             let mut entry = before.copied().unwrap_or_default();
@@ -249,6 +250,11 @@ impl Ledger {
             if entry.has_lost_signal(it) {
                 entry.signalled = None;
                 entry.may_clean_up = false;
+                has_lost_signal.set(it, true);
+            } else if it.parent().is_some_and(|parent| has_lost_signal.of(parent)) {
+                // A scan may have shown it before it showed what became of that signal.
+                entry.lineage.is_clean_up = false;
+                has_lost_signal.set(it, true);
             }
             if !entry.has_had_signal() {
                 let parent = it.parent().map(|parent| self.entries.get(parent));
@@ -263,7 +269,9 @@ impl Ledger {
             }
             let parent = it.parent().map(|parent| self.entries.get(parent));
             entry.lineage = match before {
-                Some(before) => origins.of_known(it, before, parent),
+                Some(&before) => {
+                    origins.of_known(it, &Entry { lineage: entry.lineage, ..before }, parent)
+                }
                 None if self.has_scanned && !entry.has_had_signal() => {
                     origins.of_newcomer(it, parent)
                 }

@@ -2,7 +2,7 @@
 
 use super::freezing::may_start_group;
 use super::frozen::Frozen;
-use crate::processes::Identity;
+use crate::processes::{Identity, State};
 use crate::set::Set;
 use crate::stop::address::{address_apart, split_groups};
 use crate::stop::ledger::{Act, Effect};
@@ -21,6 +21,7 @@ pub fn send(
     let mut split = split_groups(view, signal_of);
     for it in view.nodes().filter(|&it| is_chosen(it)) {
         let is_loose = match exempt.contains(it.identity()) {
+            _ if it.state == State::Suspended => false,
             true => may_start_group(it) || it.has_children(),
             false => !frozen.holds(it) && it.has_child_in_other_group(),
         };

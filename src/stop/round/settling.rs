@@ -56,7 +56,7 @@ impl Settling {
 
 /// A shell reads a substitution from its youngest child, through a pipe that is nobody's stdin.
 /// One that `is_held` for a watch may get its signal in that watch.
-fn reads_substitution(view: &View, shell: Node, is_held: bool) -> bool {
+pub fn reads_substitution(view: &View, shell: Node, is_held: bool) -> bool {
     let signal = view.signal(shell).or(if is_held { Some(Signal::TERM) } else { None });
     let traps = signal.is_some_and(|signal| shell.may_trap(signal));
     let Some(child) = shell.children().max_by_key(|it| (it.started, it.pid)) else { return false };

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::frozen::Frozen;
 use super::sending::send;
+use super::settling::reads_substitution;
 use super::watchable::{can_be_watched, may_end_beside_frozen, to_hold};
 use super::watched::Watched;
 use crate::processes::{Identity, Kind, State};
@@ -202,7 +203,9 @@ impl Watch {
             let goes_first =
                 view.is_due(it) && it.children().any(|it| view.is_due(it) && frozen.holds(it));
             let is_loose = !frozen.holds(it) && !self.exempt.contains(it.identity());
-            (is_reader || goes_first || is_watched) && is_loose
+            let was_not_settled =
+                frozen.has_everyone() && view.is_due(it) && reads_substitution(view, it, false);
+            ((is_reader || goes_first || is_watched) && is_loose) || was_not_settled
         })
     }
 
