@@ -44,6 +44,7 @@ fn expand(value: &[u8]) -> Vec<u8> {
 
 fn spell(name: &Name, items: &[Item]) -> (Words, Variables) {
     let own = Name::OWN.flags.iter().map(|flag| flag.variable);
+    let own = own.chain(["JOBINIT_CANCEL_GUARD", "JOBINIT_CANCEL_TIMEOUT"]);
     let keys: Vec<_> = own.chain(name.variables.iter().map(|(key, _)| *key)).collect();
     let (mut words, mut variables) = (Words::new(), Variables::new());
     for &(form, which, value) in items {

@@ -5,6 +5,8 @@ use crate::text::contains;
 
 /// These print the stage's start and end. The runner must read each just once.
 const REPORTING_LINES: [&[u8]; 2] = [br#"echo "$start_json""#, b"trap runner_script_trap EXIT"];
+/// It follows the job's variables, whose values may look like anything.
+const RUNNERS_OWN_EXPORT: &[u8] = b"export GITLAB_ENV=";
 /// The colour in which the runner echoes each command, after a `$` and a blank.
 const ECHO_COLOUR: &[u8] = b"[32;1m";
 
@@ -26,7 +28,8 @@ pub fn runs_a_command_first(script: &[u8]) -> bool {
 
 /// The `eval` is quoted as `$'...'`, or as `"..."` with backslashes before each `$`.
 fn first_echoed_line(script: &[u8]) -> Option<&[u8]> {
-    let echo = suffixes(script).find_map(|rest| {
+    let commands = suffixes(script).find(|rest| rest.starts_with(RUNNERS_OWN_EXPORT));
+    let echo = suffixes(commands.unwrap_or(script)).find_map(|rest| {
         let coloured = rest.strip_prefix(ECHO_COLOUR)?;
         let backslashes = coloured.iter().take_while(|&&byte| byte == b'\\').count();
         coloured.get(backslashes..)?.strip_prefix(b"$ ")

@@ -246,6 +246,11 @@ fn the_reference_lists_every_flag_and_variable() {
             assert!(reference.contains(word), "docs/reference.md lacks {word}");
         }
     }
+    // The guard's variables have no flags.
+    let help = jobinit("--help").run_words(&[]).stdout;
+    for variable in ["JOBINIT_CANCEL_GUARD", "JOBINIT_CANCEL_TIMEOUT"] {
+        assert!(reference.contains(variable) && help.contains(variable), "{variable}");
+    }
 }
 
 #[test]
@@ -257,6 +262,7 @@ fn a_variable_that_is_nearly_ours_gets_a_warning() {
         ("jobinit_linger", "JOBINIT_LINGER"),
         ("JOBINIT_PARENT_FIRST", "JOBINIT_PARENTS_FIRST"),
         ("JOBINIT_PRESTOP", "JOBINIT_PRE_STOP"),
+        ("JOBINIT_CANCEL_GAURD", "JOBINIT_CANCEL_GUARD"),
         ("JOBINIT_WRAPPERS", "JOBINIT_WRAPPER"),
     ] {
         let warning = format!("the variable {name} has no effect; did you mean {meant}?");

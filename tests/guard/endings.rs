@@ -201,6 +201,28 @@ fn a_cancel_in_the_middle_of_an_eviction_gives_no_second_signal() {
 }
 
 #[test]
+fn a_cancel_and_a_deletion_at_about_the_same_moment_give_one_signal() {
+    let pauses = ["0", "0.001", "0.003", "0.01", "0.03", "0.1"];
+    let orders = [("$guard", "1"), ("1", "$guard")];
+    side_by_side(orders.iter().flat_map(|order| pauses.map(|it| (order, it))), |(order, pause)| {
+        let mut pod = USUAL.start(&["$W careful 2>&1 | cat", NEXT_STEP]);
+        pod.wait_for("careful ready");
+        let (first, second) = order;
+        pod.exec(&format!(
+            "guard=$(pgrep -x jobinit-guard); trap '' TERM
+             kill {first}; read -t {pause} <>$IDLE; kill {second}"
+        ));
+        pod.finish().saw("careful", SAVED).saw("job", &[]).killed_nothing();
+    });
+}
+
+#[test]
+fn a_cancel_needs_no_init() {
+    let pod = USUAL.start_in(pod().launcher("exec bash"), &["$W careful | grep ."]);
+    Ending::Cancel.of(pod, &["careful"]).saw("careful", SAVED);
+}
+
+#[test]
 fn the_guard_stands_aside_for_a_term_to_the_whole_tree() {
     let tree =
         "tree() { echo $1; for child in $(cat /proc/$1/task/*/children); do tree $child; done; }";

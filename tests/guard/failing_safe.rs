@@ -61,9 +61,9 @@ fn a_command_before_the_recipes_line_does_not_run_twice() {
 }
 
 #[test]
-fn the_line_a_second_time_or_a_green_variable_changes_nothing() {
+fn the_line_a_second_time_or_a_variable_that_quotes_a_log_changes_nothing() {
     side_by_side(ALL, |runner| {
-        let runner = Runner { exports: "export GREEN='\x1b[32;1m'", ..runner };
+        let runner = Runner { exports: "export CI_COMMIT_MESSAGE='\x1b[32;1m$ make'", ..runner };
         assert_eq!(printed(&runner.run(&["echo once", RECIPE, IS_GUARDED])), ["once", "guarded"]);
     });
 }

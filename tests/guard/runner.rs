@@ -135,7 +135,7 @@ exit 0
 
     /// The runner echoes each command's first line in green, and then runs the command.
     fn body(self, commands: &[&str]) -> String {
-        let mut body = format!("{}\ncd project\n", self.exports);
+        let mut body = format!("{}\nexport GITLAB_ENV=env\ncd project\n", self.exports);
         for command in [self.pre_build_script].iter().chain(commands) {
             let first_line = command.lines().next().unwrap_or_default();
             let echo = self.quoted(&format!("\x1b[32;1m$ {first_line}\x1b[0;m"));

@@ -130,6 +130,15 @@ fn the_copy_is_for_its_owner_alone_and_no_command_line_has_a_secret() {
 }
 
 #[test]
+fn explain_says_whether_the_guard_is_on() {
+    for (exports, is_on) in [("", true), ("export JOBINIT_CANCEL_GUARD=0", false)] {
+        let outcome = Runner { exports, ..USUAL }.run(&["$JOBINIT --explain"]);
+        assert_eq!(reported_code(&outcome), 0);
+        assert_eq!(outcome.file("log").contains("the cancel guard is on"), is_on, "{outcome}");
+    }
+}
+
+#[test]
 fn the_job_gets_int_and_quit_back() {
     side_by_side(ALL, |runner| {
         let page = printed(&runner.run(&["sed -n 's/SigIgn:.//p' /proc/self/status"]));
