@@ -33,8 +33,7 @@ macro_rules! event {
 
 pub(crate) use {event, say};
 
-// Not inlined, so that the record is built in one place.
-#[inline(never)]
+/// env_logger allocates, so an event is dropped when memory is short.
 pub fn log_event(text: fmt::Arguments) {
     if sys::heap::has_room(16 * 1024) {
         log::info!("{text}");
@@ -42,8 +41,6 @@ pub fn log_event(text: fmt::Arguments) {
 }
 
 /// Turns events on. It does not read `RUST_LOG`, which belongs to the job.
-// Not inlined, so that the logger's builder costs no stack page in a quiet run.
-#[inline(never)]
 pub fn be_verbose() {
     let began = sys::now();
     let _ = env_logger::Builder::new()
@@ -57,8 +54,6 @@ pub fn be_verbose() {
         .try_init();
 }
 
-// Not inlined, so that the line's buffer costs no stack page in a quiet run.
-#[inline(never)]
 pub fn write_line(text: fmt::Arguments) {
     let mut line = Text::<LONGEST_LINE>::of(text);
     line.end_line();

@@ -2,8 +2,10 @@
 
 use std::ffi::{CStr, CString, OsStr};
 use std::fmt::{self, Write};
+use std::hash::{DefaultHasher, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
 /// A string of at most `N` bytes. What does not fit is cut.
@@ -25,7 +27,7 @@ impl<const N: usize> Text<N> {
     }
 
     pub fn add(&mut self, arguments: fmt::Arguments) {
-        let _ = Cursor { bytes: &mut self.bytes, length: &mut self.length }.write_fmt(arguments);
+        let _ = self.write_fmt(arguments);
     }
 
     /// Adds a newline, for which the last character gives way if need be.
@@ -50,20 +52,14 @@ impl<const N: usize> Text<N> {
     }
 }
 
-/// The end of a `Text`. It is not generic, so that the binary holds one copy of its code.
-struct Cursor<'a> {
-    bytes: &'a mut [u8],
-    length: &'a mut usize,
-}
-
-impl Write for Cursor<'_> {
+impl<const N: usize> Write for Text<N> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.chars().try_for_each(|character| {
-            let end = *self.length + character.len_utf8();
-            character.encode_utf8(self.bytes.get_mut(*self.length..end).ok_or(fmt::Error)?);
-            *self.length = end;
-            Ok(())
-        })
+        for character in text.chars() {
+            let end = self.length + character.len_utf8();
+            character.encode_utf8(self.bytes.get_mut(self.length..end).ok_or(fmt::Error)?);
+            self.length = end;
+        }
+        Ok(())
     }
 }
 
@@ -104,11 +100,7 @@ impl fmt::Display for Span {
 }
 
 /// Reads a number that is nothing but decimal digits.
-pub fn number<T: TryFrom<u64>>(digits: &[u8]) -> Option<T> {
-    T::try_from(widest_number(digits)?).ok()
-}
-
-fn widest_number(digits: &[u8]) -> Option<u64> {
+pub fn number<T: FromStr>(digits: &[u8]) -> Option<T> {
     digits.first().filter(|first| first.is_ascii_digit())?;
     str::from_utf8(digits).ok()?.parse().ok()
 }
@@ -119,7 +111,9 @@ pub fn contains(text: &[u8], part: &[u8]) -> bool {
 
 /// Enough to tell two texts apart. It guards against no forgery.
 pub fn checksum(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(1, |sum, &byte| sum.wrapping_mul(0x1_0000_01b3).wrapping_add(byte.into()))
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
 }
 
 pub fn as_path(bytes: &[u8]) -> &Path {

@@ -2,10 +2,10 @@
 
 pub mod files;
 pub mod heap;
+mod pid;
 pub mod process;
 pub mod signal;
 pub mod signals;
-mod target;
 
 use std::ffi::CStr;
 use std::time::Duration;
@@ -13,8 +13,8 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::time::ClockId;
 
+pub use pid::{Pid, Target};
 pub use signal::{Signal, SignalSet};
-pub use target::{Pid, Target};
 
 /// The C library's text for an error, as other inits print it.
 pub fn strerror(error: Errno) -> &'static str {
@@ -29,11 +29,7 @@ pub fn now() -> Duration {
     read_clock(ClockId::CLOCK_MONOTONIC)
 }
 
-/// Reads a clock, or gives zero if that is refused, where std's clocks would panic. The C library
-/// would use the vDSO, whose two page faults cost more than all the calls of a short run.
+/// Reads a clock, or gives zero if that is refused, where std's clocks would panic.
 pub fn read_clock(clock: ClockId) -> Duration {
-    let mut time: [libc::c_ulong; 2] = [0; 2];
-    // SAFETY: the call with this number fills a timespec of two longs.
-    unsafe { libc::syscall(libc::SYS_clock_gettime, clock.as_raw(), &raw mut time) };
-    Duration::from_secs(time[0] as _).saturating_add(Duration::from_nanos(time[1] as _))
+    clock.now().map(Duration::from).unwrap_or_default()
 }

@@ -4,12 +4,13 @@ use std::ffi::{CStr, c_int, c_void};
 use std::fmt;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::errno::Errno;
+use nix::sys::resource::{Resource, setrlimit};
 use nix::unistd::ForkResult;
 
+pub use super::pid::own_pid;
 use super::{Pid, Signal, SignalSet, signals};
 
 /// How a process ended. nix's `waitpid` loses the status of one that a real-time signal ended.
@@ -34,12 +35,6 @@ impl fmt::Display for Status {
         write!(out, "exited {}", self.code())?;
         self.signal().map_or(Ok(()), |signal| write!(out, " ({signal})"))
     }
-}
-
-/// jobinit's PID, asked for once, before anything is started. A child gets jobinit's too.
-pub fn own_pid() -> Pid {
-    static PID: LazyLock<Pid> = LazyLock::new(|| nix::unistd::getpid().as_raw());
-    *PID
 }
 
 /// Runs `child` in a new process that borrows this one's memory, and returns once that has called
@@ -146,12 +141,7 @@ pub fn reap() -> Result<Option<(Pid, Status)>, Errno> {
     Ok((pid > 0).then_some((pid, Status(status))))
 }
 
-/// Sets the limit on file locks, which no kernel since 2.4 enforces. musl's `setrlimit` would bring
-/// in its code for threads.
+/// Sets the limit on file locks, which no kernel since 2.4 enforces.
 pub fn set_lock_limit(locks: u32) -> Result<(), Errno> {
-    let (soft_and_hard, no_old) = ([u64::from(locks); 2], std::ptr::null_mut::<u8>());
-    let new = soft_and_hard.as_ptr();
-    // SAFETY: `new` points to the two live integers of an rlimit64.
-    let set = unsafe { libc::syscall(libc::SYS_prlimit64, 0, libc::RLIMIT_LOCKS, new, no_old) };
-    Errno::result(set).map(drop)
+    setrlimit(Resource::RLIMIT_LOCKS, locks.into(), locks.into())
 }

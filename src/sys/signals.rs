@@ -9,6 +9,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::sys::time::TimeSpec;
 
+use super::pid::own_pid;
 use super::{Pid, Signal, SignalSet, Target};
 
 const KERNEL_SET_SIZE: usize = size_of::<u64>();
@@ -80,7 +81,7 @@ pub fn send(target: Target, signal: Option<Signal>) -> Result<(), Errno> {
     let pid = match target {
         Target::Process(pid @ 2..) => pid,
         Target::Group(group @ 2..) => -group,
-        Target::Everyone if super::process::own_pid() == 1 => -1,
+        Target::Everyone if own_pid() == 1 => -1,
         _ => return Err(Errno::EINVAL),
     };
     kill(pid, signal.map_or(0, Signal::number))
@@ -92,7 +93,7 @@ pub fn send_to_first_thread(pid: Pid, signal: Signal) -> Result<(), Errno> {
 }
 
 pub fn raise(signal: Signal) {
-    if let pid @ 1.. = super::process::own_pid() {
+    if let pid @ 1.. = own_pid() {
         let _ = kill(pid, signal.number());
     }
 }

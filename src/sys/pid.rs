@@ -1,8 +1,15 @@
-//! Whom a signal goes to.
+//! Process IDs, and whom a signal goes to.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 pub type Pid = i32;
+
+/// jobinit's PID, asked for once, before anything is started. A child gets jobinit's too.
+pub fn own_pid() -> Pid {
+    static PID: LazyLock<Pid> = LazyLock::new(|| nix::unistd::getpid().as_raw());
+    *PID
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
