@@ -1,19 +1,16 @@
-//! Stops of a job whose processes each started the next. docs/performance.md gives the methods.
+//! Stops of a job whose processes each started the next. README.md gives the methods.
 
 use crate::Result;
 use crate::container::{Container, PATIENCE};
 use crate::inits::{Init, WORKLOAD, inits};
+use crate::jobs::{Mode, start_job};
 use crate::rounds::{interleave, medians, medians_of, slowest_of};
-use crate::stop_cases::{Mode, start_job};
 use crate::table::{Row, Target, Unit};
 use crate::timing::now;
 use std::time::Duration;
 
-/// So long that no deadline shortens a slow stop.
-const GRACE: Duration = Duration::from_secs(600);
-
 fn idle_job(init: Init, mode: Mode, job: &str) -> Result<Container> {
-    let mut container = start_job(init, GRACE, mode, job)?;
+    let mut container = start_job(init, mode, job)?;
     container.wait_until_idle()?;
     Ok(container)
 }

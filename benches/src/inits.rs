@@ -3,6 +3,7 @@
 use crate::Result;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
 
 /// By the file name of its copy.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +24,8 @@ pub fn choose_peers(further: &[&str]) -> Result<()> {
         let missing = format!("{name} is missing: apt-get install tini catatonit dumb-init procps");
         paths.find(|path| path.exists()).ok_or(missing)
     };
-    let mut paths = vec![find("tini-static")?, find("catatonit")?, find(Init::DUMB.0)?];
+    let found = Init::DEBIANS.iter().map(|init| find(init.0));
+    let mut paths = found.collect::<std::result::Result<Vec<_>, _>>()?;
     paths.extend(further.iter().map(PathBuf::from));
     let mut all = vec![Init::JOBINIT];
     for path in paths {
@@ -41,6 +43,7 @@ pub fn choose_peers(further: &[&str]) -> Result<()> {
 impl Init {
     pub const JOBINIT: Self = Self("jobinit");
     pub const DUMB: Self = Self("dumb-init");
+    pub const DEBIANS: [Self; 3] = [Self("tini-static"), Self("catatonit"), Self::DUMB];
     /// No package has it, so it is there only if `--peer` gives it.
     pub const DUMB_ON_MUSL: Self = Self("dumb-init-musl");
     /// The command itself is PID 1.
@@ -63,14 +66,21 @@ impl Init {
         self.with_flags(&[], command)
     }
 
-    /// Each init at its best for a stop: jobinit knows the grace, the others signal the group.
-    pub fn for_stop(self, grace: &str, command: &[&str]) -> Vec<String> {
-        if self.is_jobinit() {
-            self.with_flags(&["--grace", grace], command)
-        } else if self.0.contains("tini") || self.0.contains("catatonit") {
+    /// jobinit with no settings, and each peer at its best: signalling the command's group.
+    pub fn for_stop(self, command: &[&str]) -> Vec<String> {
+        if self.0.contains("tini") || self.0.contains("catatonit") {
             self.with_flags(&["-g"], command)
         } else {
             self.with_defaults(command)
+        }
+    }
+
+    /// No peer has a deadline of its own.
+    pub fn with_grace(self, grace: Duration, command: &[&str]) -> Vec<String> {
+        if self.is_jobinit() {
+            self.with_flags(&["--grace", &format!("{grace:?}")], command)
+        } else {
+            self.for_stop(command)
         }
     }
 

@@ -1,26 +1,23 @@
-//! What a stop costs a pod in CPU time and memory. docs/performance.md gives the methods.
+//! What a stop costs a pod in CPU time and memory. README.md gives the methods.
 
 use crate::Result;
 use crate::cgroup::Cgroup;
 use crate::container::{Container, PATIENCE};
 use crate::inits::{Init, WORKLOAD, inits};
-use crate::rounds::{medians_of, share_of, side_by_side, slowest_of};
-use crate::stop_cases::{Mode, start_job, start_job_in};
+use crate::jobs::{Mode, start_job, start_job_in};
+use crate::rounds::{at_once, medians_of, share_of, side_by_side, slowest_of};
 use crate::table::{Row, Target, Unit};
 use crate::timing::{now, random_below};
 use nix::sys::signal::{Signal, kill};
-use std::thread::{self, sleep};
+use std::thread::sleep;
 use std::time::Duration;
-
-const GRACE: Duration = Duration::from_secs(30);
 
 pub fn waiting_stop() -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (mode, place) in [(Mode::Command, "the command's"), (Mode::Exec, "exec'd")] {
         for (count, most) in [(50, 5.0), (500, 10.0)] {
             let job = format!("exec '{}' crowd {} patient", *WORKLOAD, count - 1);
-            let figures =
-                side_by_side(|init| millicores(start_job(init, GRACE, mode, &job)?, init))?;
+            let figures = side_by_side(|init| millicores(start_job(init, mode, &job)?, init))?;
             let measure = format!("CPU while a stop waits for {count} idle processes, {place}");
             rows.push(Row::new(&measure, Unit::Millicores, figures, Target::AtMost(most)));
         }
@@ -62,16 +59,12 @@ pub fn cpu_limit() -> Result<Vec<Row>> {
             Row::new(&without_term, Unit::Count, untold.collect(), Target::AtMost(0.0)),
         ])
     };
-    thread::scope(|scope| {
-        let attached = scope.spawn(|| rows_for(Mode::Attach, "attached"));
-        let mut rows = Vec::from(rows_for(Mode::Command, "the command's")?);
-        rows.extend(attached.join().map_err(|_| "a trial panicked")??);
-        Ok(rows)
-    })
+    let places = [(Mode::Command, "the command's"), (Mode::Attach, "attached")];
+    Ok(at_once(places, |(mode, place)| rows_for(mode, place))?.into_iter().flatten().collect())
 }
 
 /// The seconds from TERM to the exit, and whether the job outlived its workers. Only a signal ends
-/// those, and the KILL at the deadline would have taken the job too.
+/// those, and the KILL at the init's exit would have taken the job too.
 fn stop_busy_workers(init: Init, mode: Mode) -> Result<(f64, bool)> {
     let job = format!(
         "exec 2>/dev/null; for _ in {{1..64}}; do '{}' spin & done
@@ -79,14 +72,14 @@ fn stop_busy_workers(init: Init, mode: Mode) -> Result<(f64, bool)> {
         *WORKLOAD
     );
     let cgroup = Cgroup::new("cpu")?;
-    let mut container = start_job_in(Some(&cgroup), init, GRACE, mode, &job)?;
+    let mut container = start_job_in(Some(&cgroup), init, mode, &job)?;
     container.wait_until_idle()?;
     cgroup.limit_cpu(100)?;
     cgroup.members()?.into_iter().try_for_each(|pid| kill(pid, Signal::SIGURG))?;
     sleep(Duration::from_secs(1) + random_below(Duration::from_millis(300)));
     let sent = now();
     container.init.signal(libc::SIGTERM)?;
-    let exit = container.wait_for_exit(GRACE + PATIENCE)?.ok_or("no exit")?;
+    let exit = container.wait_for_exit(PATIENCE)?.ok_or("no exit")?;
     Ok(((exit.time - sent).as_secs_f64(), container.rest_of_output()?.contains("all told")))
 }
 
@@ -113,11 +106,11 @@ fn least_headroom(init: Init) -> Result<f64> {
 fn stops_within(init: Init, headroom: u64) -> Result<bool> {
     let cgroup = Cgroup::new("memory")?;
     let job = format!("exec '{}' crowd 499 plain", *WORKLOAD);
-    let mut container = start_job_in(Some(&cgroup), init, GRACE, Mode::Attach, &job)?;
+    let mut container = start_job_in(Some(&cgroup), init, Mode::Attach, &job)?;
     container.expect_line("ready")?;
     cgroup.wait_until_idle()?;
     cgroup.leave_headroom(headroom)?;
     container.init.signal(libc::SIGTERM)?;
-    container.wait_for_exit(GRACE + PATIENCE)?.ok_or("no exit")?;
+    container.wait_for_exit(PATIENCE)?.ok_or("no exit")?;
     Ok(cgroup.oom_kills()? == 0)
 }

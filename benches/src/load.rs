@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::container::{Container, PATIENCE};
 use crate::inits::{Init, WORKLOAD};
-use crate::stop_cases::{Mode, start_job};
+use crate::jobs::{Mode, start_job};
 use crate::timing::{median, now, random_below};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -120,7 +120,7 @@ fn stop_forking_jobs() -> Result<String> {
     let (mut slowest, mut failures) = (Duration::ZERO, Vec::new());
     for (stop, &(mode, groups)) in jobs.as_flattened().iter().cycle().take(COUNT).enumerate() {
         let job = format!("exec '{}' fork-forever {groups}", *WORKLOAD);
-        let mut container = start_job(Init::JOBINIT, Duration::from_secs(30), mode, &job)?;
+        let mut container = start_job(Init::JOBINIT, mode, &job)?;
         container.expect_line("ready")?;
         thread::sleep(random_below(Duration::from_millis(30)));
         match container.time_stop(Duration::from_secs(1)) {

@@ -3,7 +3,9 @@
 mod cgroup;
 mod chains;
 mod container;
+mod endings;
 mod inits;
+mod jobs;
 mod limits;
 mod load;
 mod measures;

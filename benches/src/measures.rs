@@ -1,4 +1,4 @@
-//! The speed measures. docs/performance.md gives the method of each.
+//! The speed measures. README.md gives the method of each.
 
 use crate::Result;
 use crate::container::{Container, PATIENCE};
@@ -6,12 +6,12 @@ use crate::inits::{Init, WORKLOAD, inits, program};
 use crate::rounds::{interleave, medians, medians_of, side_by_side, slowest_of};
 use crate::table::{Row, Target, Unit};
 use crate::timing::on_one_cpu;
-use crate::{chains, limits};
+use crate::{chains, endings, limits};
 use std::time::Duration;
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-pub const ALL: [(&str, Measure); 14] = [
+pub const ALL: [(&str, Measure); 16] = [
     ("size", size),
     ("start", start_and_exit),
     ("signal", signal_round_trip),
@@ -22,6 +22,8 @@ pub const ALL: [(&str, Measure); 14] = [
     ("crowd", stop_crowds),
     ("launchers", chains::through_launchers),
     ("chain", chains::stop_chains),
+    ("hangs", endings::tight_loops),
+    ("sockets", endings::grace_with_sockets),
     ("waiting", limits::waiting_stop),
     ("cpu-limit", limits::cpu_limit),
     ("headroom", limits::memory_headroom),
@@ -51,13 +53,18 @@ fn start_and_exit() -> Result<Vec<Row>> {
     let entrants = [inits(), &[Init::NONE]].concat();
     let mut figures = medians_of(&on_one_cpu(|| interleave(&entrants, 1000, sample))?);
     let floor = Unit::Seconds.show(figures.remove(inits().len()));
-    let target = if inits().contains(&Init::DUMB_ON_MUSL) {
-        Target::times(1.0, Init::DUMB_ON_MUSL, &figures)
-    } else {
-        Target::times_fastest_peer(1.0, &figures, "the fastest peer, for want of dumb-init-musl")
-    };
+    let fastest =
+        Init::DEBIANS.map(|init| figures[init.column()]).into_iter().fold(f64::NAN, f64::min);
     let measure = format!("start and exit around a static no-op ({floor} with no init)");
-    Ok(vec![Row::new(&measure, Unit::Seconds, figures, target)])
+    let target = Target::Times(1.0, fastest, "the fastest of Debian's");
+    let mut rows = vec![Row::new(&measure, Unit::Seconds, figures.clone(), target)];
+    if inits().contains(&Init::DUMB_ON_MUSL) {
+        let target = Target::times(1.1, Init::DUMB_ON_MUSL, &figures);
+        rows.push(Row::new("the same runs", Unit::Seconds, figures, target));
+    } else {
+        eprintln!("one target of the start is not checked: no --peer is named dumb-init-musl");
+    }
+    Ok(rows)
 }
 
 fn signal_round_trip() -> Result<Vec<Row>> {
@@ -92,7 +99,7 @@ fn idle_wake_ups() -> Result<Vec<Row>> {
 }
 
 fn idle_shell(init: Init) -> Result<Container> {
-    let mut container = Container::start(&init.for_stop("30s", &["bash"]))?;
+    let mut container = Container::start(&init.for_stop(&["bash"]))?;
     container.send_line("echo ready")?;
     container.wait_until_idle()?;
     Ok(container)
@@ -127,6 +134,7 @@ fn exec_end_to_exit() -> Result<Vec<Row>> {
 }
 
 fn stop_crowds() -> Result<Vec<Row>> {
+    const GRACE: Duration = Duration::from_secs(2);
     let mut rows = Vec::new();
     for (kind, description, rounds) in [
         ("plain", "processes in one group", 5),
@@ -135,7 +143,7 @@ fn stop_crowds() -> Result<Vec<Row>> {
     ] {
         let stop = |count, rounds| {
             interleave(inits(), rounds, |init| {
-                let argv = init.for_stop("2s", &[&WORKLOAD, "crowd", count, kind]);
+                let argv = init.with_grace(GRACE, &[&WORKLOAD, "crowd", count, kind]);
                 Ok(idle_container(&argv)?.time_stop(PATIENCE)?.as_secs_f64())
             })
         };
@@ -156,7 +164,7 @@ fn stop_crowds() -> Result<Vec<Row>> {
                 "the same, 10,000, slowest run",
                 Unit::Seconds,
                 slowest_of(&large),
-                Target::AtMost(2.0),
+                Target::AtMost(GRACE.as_secs_f64()),
             ),
         ]);
     }

@@ -50,12 +50,17 @@ pub fn slowest_of(samples: &Samples) -> Figures {
 
 /// For work that mostly waits: does it for every init at once.
 pub fn side_by_side<T: Send>(work: impl Fn(Init) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let work = &|init: Init| work(init).map_err(|error| format!("{}: {error}", init.name()));
+    at_once(inits(), |&init| Ok(work(init).map_err(|error| format!("{}: {error}", init.name()))?))
+}
+
+/// Gives each item a thread.
+pub fn at_once<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let work = &work;
     thread::scope(|scope| {
-        let threads: Vec<_> = inits().iter().map(|&init| scope.spawn(move || work(init))).collect();
-        threads
-            .into_iter()
-            .map(|thread| Ok(thread.join().map_err(|_| "a trial panicked")??))
-            .collect()
+        let threads = Vec::from_iter(items.into_iter().map(|item| scope.spawn(move || work(item))));
+        threads.into_iter().map(|thread| thread.join().map_err(|_| "a trial panicked")?).collect()
     })
 }

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::inits::{Init, inits};
 use std::fs;
 
-/// One figure for each init. NaN where an init does not do what is measured.
+/// One figure for each init, or jobinit's alone. NaN where an init does not do what is measured.
 pub type Figures = Vec<f64>;
 
 pub struct Row {
@@ -83,9 +83,9 @@ pub fn print_speed(rows: &[Row]) {
             ),
         };
         let result = row.met().map_or("", |met| if met { "met" } else { "**missed**" });
-        let figures =
-            Vec::from_iter(row.figures.iter().map(|&value| row.unit.show(value))).join(" | ");
-        println!("| {} | {figures} | {ratio} | {target} | {result} |", row.measure);
+        let mut figures = Vec::from_iter(row.figures.iter().map(|&value| row.unit.show(value)));
+        figures.resize(inits().len(), String::new());
+        println!("| {} | {} | {ratio} | {target} | {result} |", row.measure, figures.join(" | "));
     }
 }
 

@@ -7,10 +7,11 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{Pid, pause, setpgid, setsid};
 use signal_hook::iterator::Signals;
 use std::collections::VecDeque;
-use std::env;
+use std::os::unix::net::UnixStream;
 use std::process::{Command, exit};
 use std::sync::Arc;
 use std::time::Duration;
+use std::{env, io};
 
 pub fn run(arguments: &[&str]) -> Result<()> {
     match arguments {
@@ -20,6 +21,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         ["clean-up"] => clean_up_on_term(),
         ["crowd", count, kind] => crowd(count.parse()?, kind),
         ["chain", length, kind] => chain(length.parse()?, kind),
+        ["sockets", children, each] => hold_sockets(children.parse()?, each.parse()?),
         ["spin"] => spin(),
         ["orphans", batch] => make_orphans(batch.parse()?),
         ["fork-forever", groups] => fork_forever(*groups == "own-groups"),
@@ -111,6 +113,17 @@ fn crowd(count: usize, kind: &str) -> Result<()> {
     ready_and_idle()
 }
 
+/// Starts children that hold `each` sockets. All handle TERM and go on waiting.
+fn hold_sockets(children: usize, each: usize) -> Result<()> {
+    signal_hook::flag::register(libc::SIGTERM, Arc::default())?;
+    for _ in 0..children {
+        // The parent closes its copies before it makes the next child's.
+        let _pairs = (0..each / 2).map(|_| UnixStream::pair()).collect::<io::Result<Vec<_>>>()?;
+        sys::fork(idle)?;
+    }
+    ready_and_idle()
+}
+
 /// Each process starts the next and waits for it. `forwarding` ones pass TERM on, as a launcher
 /// does, and `plain` ones die of it. The last one prints when its TERM came.
 fn chain(length: usize, kind: &str) -> Result<()> {
@@ -149,7 +162,7 @@ fn time_term() -> Result<()> {
 
 /// Makes a batch of orphans for each line of input, which says how many share a parent.
 fn make_orphans(batch: usize) -> Result<()> {
-    for line in std::io::stdin().lines() {
+    for line in io::stdin().lines() {
         let siblings: usize = line?.parse()?;
         for _ in 0..batch / siblings {
             let parent =
