@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import records
 
@@ -20,10 +21,18 @@ RECIPE = Path(__file__).parents[2] / "packaging/recipes/pod-watch.yaml"
 ENDED, WARM_UP = 10_000, 1_000
 FLAT = 1.1
 NOT_TENFOLD = 1.5
+FILE_KILOBYTES = 100_000
 PATIENCE = 120
 
 WHY = ["kubectl", "jobinit", "why", "-A"]
 GET = ["kubectl", "get", "pods", "-A", "-o", "json"]
+
+
+class Memory(NamedTuple):
+    """In kilobytes."""
+
+    plugin: int = 0
+    kubectl: int = 0
 
 
 def verdict(line: str, is_met: bool) -> bool:
@@ -43,17 +52,17 @@ def reads() -> int:
     return sum(map(int, re.findall(pattern, records.request("GET", "/metrics"), re.MULTILINE)))
 
 
-def stuck_and_peak() -> tuple[int, int]:
-    """How many pods `why -A` lists, and the most kilobytes that it has resident.
+def stuck_and_peak(*arguments: str) -> tuple[int, Memory]:
+    """How many pods `why -A` lists, and the most that it has resident.
 
     The kernel's own account at the exit would include the peaks of Python's fork and of kubectl.
     """
     with tempfile.TemporaryFile() as output:
-        peak = 0
-        with subprocess.Popen(["kubectl-jobinit", "why", "-A", "-oname"], stdout=output) as process:
+        peak = Memory()
+        with subprocess.Popen(["kubectl-jobinit", "why", "-A", "-oname", *arguments], stdout=output) as process:
             while process.poll() is None:
                 with suppress(IndexError, OSError):  # it has just ended
-                    peak = kilobytes(process.pid, "VmHWM")
+                    peak = Memory(*map(max, peak, memory(process.pid, "VmHWM")))
                 time.sleep(0.01)
         output.seek(0)
         return len(output.readlines()), peak
@@ -83,6 +92,22 @@ def measure_the_list() -> list[bool]:
     ]
 
 
+def measure_a_file(form: str) -> bool:
+    with tempfile.NamedTemporaryFile() as saved:
+        subprocess.run(["kubectl", "get", "pods,nodes", "-A", "-o", form], stdout=saved, check=True)
+        megabytes = Path(saved.name).stat().st_size // 10**6
+        listed, peak = stuck_and_peak("-f", saved.name, "--at", "now")
+    line = f"why -f lists {listed} pods from {megabytes} MB of {form}, and peaks at {peak.plugin} kB"
+    return verdict(line, listed == STUCK and peak.plugin <= FILE_KILOBYTES)
+
+
+def stays_flat(what: str, early: Memory, late: Memory, factor: float) -> list[bool]:
+    return [
+        verdict(f"{what}: {program} goes from {before} to {after} kB", 0 < after <= before * factor)
+        for program, before, after in zip(Memory._fields, early, late, strict=True)
+    ]
+
+
 @contextmanager
 def watch(*arguments: str) -> Iterator[tuple[int, Path]]:
     """Yields the PID, which the plugin takes over from kubectl, and the file that it prints to."""
@@ -103,6 +128,12 @@ def kilobytes(pid: int, field: str) -> int:
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0])
 
 
+def memory(pid: int, field: str) -> Memory:
+    """Of the plugin, and of its largest child, which is the kubectl that connects it."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return Memory(kilobytes(pid, field), max((kilobytes(int(child), field) for child in children), default=0))
+
+
 def lines_once(output: Path, count: int) -> list[str]:
     deadline = time.monotonic() + PATIENCE
     while len(lines := output.read_text().splitlines()) < count and time.monotonic() < deadline:
@@ -118,14 +149,14 @@ def measure_the_watch() -> list[bool]:
         for numbers in (range(WARM_UP), range(WARM_UP, ENDED)):
             records.for_each(numbers, lambda number: records.run_and_end_pod("ending", number))
             lines = lines_once(output, numbers.stop)
-            resident.append(kilobytes(pid, "VmRSS"))
+            resident.append(memory(pid, "VmRSS"))
     reported = len({line.split()[1] for line in lines if "stopped by SIGTERM" in line})
     early, late = resident
     return [
         verdict(
             f"watch prints {len(lines)} lines, with the reports of {reported} pods", len(lines) == reported == ENDED
         ),
-        verdict(f"it has {early} kB resident after {WARM_UP} pods, and {late} kB after {ENDED}", late <= early * FLAT),
+        *stays_flat(f"resident after {WARM_UP} and {ENDED} pods", early, late, FLAT),
     ]
 
 
@@ -140,11 +171,12 @@ def measure_a_large_cluster() -> list[bool]:
     (limit,) = map(int, re.findall(r"limits: .*memory: (\d+)Mi", RECIPE.read_text()))
     return [
         verdict(f"why -A lists {listed} of {checked} pods", (listed, checked) == (STUCK, MANY)),
-        verdict(f"it peaks at {late} kB, and did at {early} kB over {PODS} pods", late <= early * NOT_TENFOLD),
+        *stays_flat(f"peak over {PODS} and {MANY} pods", early, late, NOT_TENFOLD),
         verdict(f"watch -A over them peaks at {watching} kB; the recipe allows {limit} MiB", watching <= limit * 1024),
     ]
 
 
 if __name__ == "__main__":
     records.for_each(range(records.NODES), records.add_node)
-    sys.exit(not all(measure_the_list() + measure_the_watch() + measure_a_large_cluster()))
+    verdicts = [*measure_the_list(), measure_a_file("json"), measure_a_file("yaml")]
+    sys.exit(not all(verdicts + measure_the_watch() + measure_a_large_cluster()))

@@ -6,10 +6,6 @@ use std::{fmt, io};
 pub enum Error {
     /// The kubeconfig or the credentials cannot be used.
     Config(String),
-    NoCredentialPlugin {
-        reason: String,
-        install_hint: String,
-    },
     /// No answer, half an answer, or one that is not the API server's.
     Connection {
         server: String,
@@ -39,11 +35,6 @@ impl Error {
     pub fn code(&self) -> Option<u16> {
         if let Self::Refused { code, .. } = self { Some(*code) } else { None }
     }
-
-    /// Lines of the kubeconfig's own to show after it.
-    pub fn hint(&self) -> &str {
-        if let Self::NoCredentialPlugin { install_hint, .. } = self { install_hint } else { "" }
-    }
 }
 
 impl fmt::Display for Error {
@@ -53,7 +44,6 @@ impl fmt::Display for Error {
                 write!(out, "the cluster does not accept these credentials: log in again")
             }
             Self::Config(message)
-            | Self::NoCredentialPlugin { reason: message, .. }
             | Self::Refused { message, .. }
             | Self::Unknown(message)
             | Self::Input(message) => write!(out, "{message}"),

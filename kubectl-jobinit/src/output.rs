@@ -12,6 +12,12 @@ pub fn line(text: &str) -> Result<(), Error> {
     write(&printable(text))
 }
 
+/// Shown at once. `line` ends it.
+pub fn start_of_line(text: &str) -> Result<(), Error> {
+    write!(io::stdout(), "{}", printable(text)).map_err(Error::Output)?;
+    io::stdout().flush().map_err(Error::Output)
+}
+
 /// As YAML if that is the format, and otherwise as JSON.
 pub fn data(value: &impl Serialize, format: Format) -> Result<(), Error> {
     match format {
@@ -43,7 +49,6 @@ pub fn note(text: &str) {
 
 pub fn error(error: &Error) {
     note(&format!("error: {error}"));
-    error.hint().lines().for_each(note);
 }
 
 fn write_data(data: Result<String, impl ToString>) -> Result<(), Error> {

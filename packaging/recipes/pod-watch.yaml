@@ -42,6 +42,7 @@ spec:
       containers:
         - name: watch
           image: registry.example.com/kubectl-jobinit:0.1.0
+          # Add --output=json to total the stops, as docs/plugin.md shows.
           args: [watch]
           resources:
             requests: {cpu: 10m, memory: 32Mi}

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import BUSYBOX, DEBIAN, pods
-from harness.plugin import why
+from harness.plugin import CLEANS_UP_FOR_LONG, why
 from harness.wait import until
 
 # tail keeps its last line in memory, and this one never ends. The pauses let containerd
@@ -21,8 +21,8 @@ def explained(namespace, spec, *kinds):
     ("script", "options", "kind", "expected"),
     [
         (pods.SLEEPS, [], "stopped", "exited 143"),
-        (pods.IGNORES_TERM, [], "outlasted-grace", "was killed while jobinit waited for sleep (pid "),
-        (pods.IGNORES_TERM, ["--grace=3s"], "outlasted-grace", "ran out of time, and jobinit killed sleep (pid "),
+        (CLEANS_UP_FOR_LONG, [], "outlasted-grace", "was killed while jobinit waited for sleep (pid "),
+        (CLEANS_UP_FOR_LONG, ["--grace=3s"], "outlasted-grace", "ran out of time, and jobinit killed sleep (pid "),
     ],
     ids=["143", "137-by-the-runtime", "137-by-jobinit"],
 )
@@ -31,7 +31,7 @@ def test_a_stop(namespace, script, options, kind, expected):
     pod.log().expect("started")
     pod.begin_deletion()
     pod.ended()
-    answer = why(pod, "finalizer", "deleted", kind)
+    answer = why(pod, "finalizer", kind)
     assert expected in answer.text
     assert "report: jobinit: stopped by SIGTERM from outside the container" in answer.text
 

@@ -47,9 +47,9 @@ def test_the_list_and_its_flags(namespace):
     assert list(stuck(namespace, "--field-selector", "spec.nodeName=lab")) == ["no-image"]
     items = json.loads(jobinit(namespace.env, "why", "-ojson").stdout)["items"]
     assert [item["name"] for item in items] == ["no-image", "no-node"]
-    for name, status in [("healthy", 0), ("no-node", 3), ("absent", 1)]:
+    for name, status, names in [("healthy", 0, []), ("no-node", 3, ["pod/no-node"]), ("absent", 1, [])]:
         result = jobinit(namespace.env, "why", "--exit-code", "-oname", "pod/healthy", name)
-        assert (result.returncode, result.stdout.split()[0]) == (status, "pod/healthy")
+        assert (result.returncode, result.stdout.split()) == (status, names)
 
 
 def test_no_pods_is_no_all_clear(namespace):
@@ -63,7 +63,7 @@ def test_refusals(namespace):
     assert "unable to parse" in refusal(namespace.env, "why", "-l", "a in")
     assert 'User "me" cannot list' in refusal(namespace.env, "why", "--as", "me")
     assert jobinit(namespace.env, "why", "--as", "me", "--as-group", "system:masters").returncode == 0
-    assert 'no user "absent"' in refusal(namespace.env, "why", "--user", "absent")
+    assert '"absent" does not exist' in refusal(namespace.env, "why", "--user", "absent")
     assert 'no cluster "absent"' in refusal(namespace.env, "why", "--cluster", "absent")
     nobody = account(namespace)
     assert 'cannot get resource "pods"' in refusal(nobody, "why", "pod")

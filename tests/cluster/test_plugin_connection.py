@@ -14,6 +14,7 @@ from harness.relay import proxy
 from harness.wait import run
 
 STATE = Path(os.environ["K8S_STATE"]) / "cluster"
+TOKEN = kubeconfig()["users"][0]["user"]["token"]
 
 
 def environment(folder, cluster=None, user=None):
@@ -22,6 +23,14 @@ def environment(folder, cluster=None, user=None):
     config["users"][0]["user"] = user or config["users"][0]["user"]
     (folder / "kubeconfig").write_text(yaml.safe_dump(config))
     return os.environ | {"KUBECONFIG": str(folder / "kubeconfig")}
+
+
+def credential_plugin(folder, status):
+    version = "client.authentication.k8s.io/v1"
+    credential = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status})
+    script = f'printenv KUBERNETES_EXEC_INFO >>{folder}/requests; printf %s "$0"'
+    program = {"command": "sh", "args": ["-c", script, credential]}
+    return {"exec": {"apiVersion": version, "interactiveMode": "Never", "provideClusterInfo": True, **program}}
 
 
 def kubectl_works(env):
@@ -58,9 +67,22 @@ def test_a_client_certificate_of_version_1(tmp_path):
     assert plugin_works(env)
 
     status = {"clientCertificateData": certificate.read_text(), "clientKeyData": key.read_text()}
-    assert plugin_works(
-        environment(tmp_path, user={"exec": {"command": "echo", "args": [json.dumps({"status": status})]}})
-    )
+    assert plugin_works(environment(tmp_path, user=credential_plugin(tmp_path, status)))
+
+
+def test_a_credential_plugin_runs_once_and_is_told_of_the_cluster(tmp_path):
+    assert plugin_works(environment(tmp_path, user=credential_plugin(tmp_path, {"token": TOKEN})))
+    (request,) = (tmp_path / "requests").read_text().splitlines()
+    assert json.loads(request)["spec"]["cluster"]["server"] == "https://127.0.0.1:443"
+
+
+def test_a_token_file_may_end_in_a_newline(tmp_path):
+    (tmp_path / "token").write_text(f"{TOKEN}\n")
+    assert plugin_works(environment(tmp_path, user={"tokenFile": str(tmp_path / "token")}))
+
+
+def test_a_server_with_no_scheme(tmp_path):
+    assert plugin_works(environment(tmp_path, {"server": "127.0.0.1:443"}))
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_a_finalizer_that_a_webhook_blocks(namespace):
 
     until(is_refused, "the webhook to count")
     pod.begin_deletion()
-    answer = why(pod, "finalizer", "deleted")
+    answer = why(pod, "finalizer")
     assert "the admission webhook policy.example.com" in answer.text
     assert 'failed calling webhook "policy.example.com"' in answer.check("finalizer")
     namespace.kubectl("delete", "validatingwebhookconfiguration", namespace.name)
@@ -112,6 +112,8 @@ def test_the_list_agrees_with_each_pods_answer(namespace):
     gitlab = {"job.runner.gitlab.com/timeout": "1h0m0s", "job.runner.gitlab.com/id": "77"}
     waits = {"waiting": {"reason": "PodInitializing"}}
     records.add_pod(namespace, "sidecar", node, {"work": ended, "proxy": records.running(900)})
+    failed = {"terminated": {"exitCode": 137, "finishedAt": records.ago(600)}}
+    records.add_pod(namespace, "steps", node, {"step-build": failed, "step-push": records.running(900)})
     records.add_pod(namespace, "init", node, {"work": waits}, "Pending", init={"wait": records.running(9000)})
     records.add_pod(namespace, "orphan", node, {"build": records.running(90000)}, annotations=gitlab)
     records.add_pod(namespace, "sound", node, {"build": records.running(600)}, annotations=gitlab)
@@ -126,6 +128,7 @@ def test_the_list_agrees_with_each_pods_answer(namespace):
     listed = causes()
     assert {name: found[0][0] for name, found in listed.items()} == {
         "sidecar": "sidecar-outlives",
+        "steps": "partly-failed",
         "init": "init-hangs",
         "orphan": "past-timeout",
         "unmounted": "cannot-start",
@@ -134,7 +137,7 @@ def test_the_list_agrees_with_each_pods_answer(namespace):
     assert "GitLab job 77" in jobinit(namespace.env, "why").stdout
 
     saved = namespace.kubectl("get", "pods,events", "-oyaml")
-    offline = jobinit(namespace.env | {"KUBECONFIG": "/absent"}, "why", "-f", "-", "-oname", stdin=saved)
+    offline = jobinit(namespace.env | {"KUBECONFIG": "/absent"}, "why", "-f", "-", "--at=now", "-oname", stdin=saved)
     assert offline.stdout.split() == [f"pod/{name}" for name in sorted(listed)]
     namespace.kubectl("delete", "node", node)
 

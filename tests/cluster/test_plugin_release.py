@@ -19,9 +19,9 @@ def test_twenty_runners_of_a_vanished_node(namespace):
         records.stranded_runner(namespace, "held-twice", gone, [records.ARC_FINALIZER, "example.com/keep"]),
     ]
 
-    answer = why(runners[0], "node-gone", "finalizer", "deleted")
+    answer = why(runners[0], "node-gone", "finalizer")
     assert "ARC waits for the runner container's exit" in answer.text
-    assert "release" not in why(spared[0], "node-not-ready", "finalizer", "deleted").text
+    assert "release" not in why(spared[0], "node-not-ready", "finalizer").text
     until(lambda: "finalizer" in stuck(namespace)["runner-19"], "the finalizer to count")
     listed = jobinit(namespace.env, "why").stdout
     assert listed.startswith(f"20 pods on node {gone}: its node {gone} has vanished; the finalizer")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import BUSYBOX, RECIPES, ROOT, pods
-from harness.plugin import load_image, with_plugin
+from harness.plugin import CLEANS_UP_FOR_LONG, load_image, with_plugin
 from harness.wait import run, until
 
 WATCHING = "Watching. Each pod gets a line as it ends."
@@ -33,7 +33,7 @@ def sleeper(namespace, name, script=pods.SLEEPS, **fields):
 def test_each_ending_gets_one_line(namespace):
     text, as_json = watch(namespace), watch(namespace, "-o", "json")
     failed = namespace.create(pods.spec(pods.under_jobinit("exit 3")), "failed")
-    evicted, slow = sleeper(namespace, "evicted"), sleeper(namespace, "slow", pods.IGNORES_TERM, grace=4)
+    evicted, slow = sleeper(namespace, "evicted"), sleeper(namespace, "slow", CLEANS_UP_FOR_LONG, grace=4)
     assert line_of(text, failed).endswith("/failed Failed | install: exit 0 | main: exit 3")
     failed.delete()
     evicted.evict()
@@ -47,7 +47,10 @@ def test_each_ending_gets_one_line(namespace):
     assert ending["disruption"]["kind"] == "deleted"
     assert 4 <= ending["terminatingSeconds"] <= seconds + 1
     assert ending["containers"][1]["exitCode"] == 137
-    assert "still waiting for sleep" in ending["containers"][1]["report"]
+    stop = ending["containers"][1]["stop"]
+    assert (stop["outcome"], [it["name"] for it in stop["left"]]) == ("cut-off", ["sleep"])
+    assert 1 <= stop["seconds"] <= seconds
+    assert json.loads(line_of(as_json, evicted))["containers"][1]["stop"]["outcome"] == "finished"
     line_of(text, slow)
     assert len(text.lines) == 4
 

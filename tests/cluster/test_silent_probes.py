@@ -34,4 +34,4 @@ def test_a_liveness_probe_that_ended_a_pod_now_gone(namespace):
     pod = failing_probe(namespace, "echo no answer; exit 1", timeout=10, role="livenessProbe")
     why(pod, "probe-fails", "stopped")
     pod.delete()
-    assert "Liveness probe failed: no answer" in why(pod, "probe-fails", "unknown").text
+    assert "Liveness probe failed: no answer" in why(pod, "probe-fails").text

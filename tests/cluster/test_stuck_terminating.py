@@ -4,9 +4,9 @@ import json
 import re
 import time
 
-from harness import GITLAB, gitlab, pods
+from harness import GITLAB, gitlab, pods, records
 from harness.hung_mount import hung_mount
-from harness.plugin import stuck, stuck_for, why
+from harness.plugin import CLEANS_UP_FOR_LONG, stuck, stuck_for, why
 from harness.wait import until
 
 KEPT = {"finalizers": ["example.com/keep"]}
@@ -22,14 +22,14 @@ def test_pid_1_ignores_term(namespace, record_property):
     seconds = time.monotonic() - start
     record_property(f"stopped, with no init and a {grace} s grace, in", seconds)
     assert seconds >= grace - 1
-    answer = why(pod, "finalizer", "deleted", "outlasted-grace", "outlasted-grace")
+    answer = why(pod, "finalizer", "outlasted-grace", "outlasted-grace")
     assert "container build did not stop when told to" in answer.text
     assert "start the next pods under jobinit" in answer.text
 
 
 def test_containers_inside_their_grace(namespace):
     bare = pods.container("sh", "-c", pods.SLEEPS, name="bare")
-    pod = namespace.create(pods.spec(bare, pods.under_jobinit(pods.IGNORES_TERM), grace=120))
+    pod = namespace.create(pods.spec(bare, pods.under_jobinit(CLEANS_UP_FOR_LONG), grace=120))
     for name in ("bare", "main"):
         pod.log(name).expect("started")
     assert not stuck(namespace)
@@ -54,7 +54,7 @@ def test_a_process_in_state_d(namespace, tmp_path):
         (tmp_path / "mounted").touch()
         take_request()
         pod.begin_deletion()
-        answer = why(pod, "overdue", "deleted")
+        answer = why(pod, "overdue")
         assert "SIGKILL is overdue" in stuck(namespace)["pod"]
         assert re.search(r" D.* stat$", answer.check("overdue"), re.MULTILINE)
     pod.wait_gone()
@@ -66,14 +66,14 @@ def test_finalizers(namespace):
     pod = namespace.create(pods.spec(pods.under_jobinit(pods.SLEEPS), grace=5), finalizers=finalizers)
     pod.log().expect("started")
     pod.begin_deletion()
-    answer = why(pod, "finalizer", "finalizer", "deleted", "stopped")
+    answer = why(pod, "finalizer", "finalizer", "stopped")
     assert all(finalizer in stuck_for(pod) for finalizer in finalizers)
     assert answer.text.index("skips deregistering the runner") < answer.text.index(
         answer.command("finalizer", "fix") + "\n"
     )
     answer.fix("finalizer")
     assert json.loads(namespace.kubectl("get", "pod", "pod", "-ojsonpath={.metadata.finalizers}")) == finalizers[1:]
-    why(pod, "finalizer", "deleted", "stopped").fix("finalizer")
+    why(pod, "finalizer", "stopped").fix("finalizer")
     pod.wait_gone()
 
 
@@ -88,7 +88,12 @@ def pod_on_a_lost_node(namespace, **metadata):
 def test_an_unready_node(namespace):
     pod = pod_on_a_lost_node(namespace)
     pod.begin_deletion()
-    answer = why(pod, "node-not-ready", "deleted")
+    answer = why(pod, "node-not-ready")
+    assert "out-of-service" not in answer.text
+    assert "Unknown" in answer.check("node-not-ready")
+    silent = {"conditions": [{"type": "Ready", "lastTransitionTime": records.ago(600)}]}
+    namespace.kubectl("patch", "node", namespace.name, "--subresource=status", "-p", json.dumps({"status": silent}))
+    answer = why(pod, "node-not-ready")
     assert stuck(namespace) == {"pod": f"its node {namespace.name} is not ready"}
     answer.fix("node-not-ready")
     pod.wait_gone()
@@ -99,7 +104,7 @@ def test_a_vanished_node_and_a_finalizer(namespace):
     spec = pods.spec(pods.under_jobinit(pods.SLEEPS), grace=1, nodeName=namespace.name)
     pod = namespace.create(spec, **KEPT)
     pod.begin_deletion()
-    answer = why(pod, "node-gone", "finalizer", "deleted")
+    answer = why(pod, "node-gone", "finalizer")
     assert "has vanished" in stuck(namespace)["pod"]
     answer.fix("node-gone")
     answer.fix("finalizer")

@@ -1,108 +1,74 @@
-//! Puts together the credentials, TLS and the proxy.
+//! The way to the API server: through kubectl, or with the service account of the pod that we are in.
 
-use std::time::Duration;
+use std::env;
 
-use http::{HeaderValue, Uri, header};
-use hyper::rt::{Read, Write};
-use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
-use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
-use hyper_util::client::legacy::connect::{self, HttpConnector};
-use hyper_util::rt::{TokioExecutor, TokioTimer};
-use jiff::Timestamp;
-use kube::client::{AuthError, Body, ConfigExt};
+use http::{HeaderValue, Uri};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use kube::client::{Body, ConfigExt};
 use kube::{Client, Config};
-use rustls::ClientConfig;
-use tower::{BoxError, Service, ServiceBuilder};
-use tower_http::decompression::DecompressionLayer;
+use tokio::net::UnixStream;
+use tower::{BoxError, ServiceBuilder, service_fn};
 
-use super::{credentials, proxy, tls};
+use super::kubectl::{self, Proxy};
+use crate::command_line::Access;
 use crate::error::Error;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-const AGENT: &str = concat!("kubectl-jobinit/", env!("CARGO_PKG_VERSION"));
+pub const AGENT: HeaderValue =
+    HeaderValue::from_static(concat!("kubectl-jobinit/", env!("CARGO_PKG_VERSION")));
 
-#[derive(Clone)]
 pub struct Connection {
     pub client: Client,
-    /// When its credentials have to be obtained again.
-    expires: Option<Timestamp>,
+    /// The API server's URL, for messages.
+    pub server: String,
+    pub proxy: Option<Proxy>,
 }
 
 impl Connection {
-    /// Reads certificate files, and asks a credential plugin.
-    pub fn open(config: &Config) -> Result<Self, Error> {
-        let mut config = config.clone();
-        config.headers.push((header::USER_AGENT, HeaderValue::from_static(AGENT)));
-        let expires = credentials::obtain(&mut config.auth_info)?;
-        // If our clock calls fresh credentials expired, asking again would not help.
-        Ok(Self {
-            client: client(&config)?,
-            expires: expires.filter(|&time| time > Timestamp::now()),
-        })
-    }
-
-    pub fn has_expired(&self) -> bool {
-        self.expires.is_some_and(|time| time <= Timestamp::now())
-    }
-}
-
-fn client(config: &Config) -> Result<Client, Error> {
-    let tls = tls::settings(config)?;
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    let Some(proxy) = proxy::choose(config)? else { return over(tcp, tls, config) };
-
-    if proxy.uri().scheme_str().is_some_and(|scheme| scheme.starts_with("socks")) {
-        let mut socks = SocksV5::new(proxy.uri().clone(), tcp);
-        if let Some((user, password)) = proxy.raw_auth() {
-            socks = socks.with_auth(user.into(), password.into());
+    /// A pod's own service account counts only if there is no kubeconfig. A broken one is an error,
+    /// since falling back could mean another cluster.
+    pub fn open(access: &Access) -> Result<Self, Error> {
+        let has_kubeconfig = access.kubeconfig.is_some()
+            || env::var_os("KUBECONFIG").is_some_and(|list| !list.is_empty())
+            || env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
+        let names_an_entry =
+            access.context.is_some() || access.cluster.is_some() || access.user.is_some();
+        let target = if has_kubeconfig || names_an_entry { kubectl::target(access)? } else { None };
+        match target {
+            Some(target) => Ok(Self::through(Proxy::start(access, &target)?, target)),
+            None => Self::of_this_pod(access),
         }
-        return over(socks, tls, config);
     }
-    let to_the_proxy = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
-    let mut tunnel =
-        Tunnel::new(proxy.uri().clone(), to_the_proxy.enable_http1().wrap_connector(tcp));
-    if let Some(authorization) = proxy.basic_auth() {
-        tunnel = tunnel.with_auth(authorization.clone());
-    }
-    over(tunnel, tls, config)
-}
 
-/// A client that reaches the server's port through this connector.
-fn over<C>(connector: C, tls: ClientConfig, config: &Config) -> Result<Client, Error>
-where
-    C: Service<Uri> + Clone + Send + Sync + 'static,
-    C::Response: connect::Connection + Read + Write + Send + Unpin,
-    C::Future: Send,
-    C::Error: Into<BoxError>,
-{
-    let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
-    if let Some(name) = config.tls_server_name.clone() {
-        let name = name
-            .try_into()
-            .map_err(|_| Error::Config("the kubeconfig's tls-server-name is not a name".into()))?;
-        https = https.with_server_name_resolver(FixedServerNameResolver::new(name));
+    fn through(proxy: Proxy, target: kubectl::Target) -> Self {
+        let socket = proxy.socket.clone();
+        let connector = service_fn(move |_: Uri| {
+            let socket = socket.clone();
+            Box::pin(async move { UnixStream::connect(socket).await.map(TokioIo::new) })
+        });
+        let http = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
+            .build::<_, Body>(connector);
+        let service = ServiceBuilder::new()
+            .layer(Config::new(Uri::from_static("http://localhost")).base_uri_layer())
+            .map_err(BoxError::from)
+            .service(http);
+        let client = Client::new(service, target.namespace);
+        Self { client, server: target.server, proxy: Some(proxy) }
     }
-    let http = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
-        .pool_timer(TokioTimer::new())
-        .build::<_, Body>(https.enable_http1().wrap_connector(connector));
-    let service = ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .layer(DecompressionLayer::new().gzip(!config.disable_compression))
-        .option_layer(config.auth_layer().map_err(no_credentials)?)
-        .layer(config.extra_headers_layer().map_err(no_credentials)?)
-        .map_err(BoxError::from)
-        .service(http);
-    Ok(Client::new(service, &config.default_namespace))
-}
 
-fn no_credentials(error: kube::Error) -> Error {
-    Error::Config(match error {
-        // The library's own words quote the program's output, which may hold a token.
-        kube::Error::Auth(AuthError::AuthExecRun { cmd, out }) => {
-            format!("the credential plugin {cmd} failed ({})", out.status)
+    fn of_this_pod(access: &Access) -> Result<Self, Error> {
+        if env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
+            let advice = "no cluster is configured: set KUBECONFIG, or pass --kubeconfig";
+            return Err(Error::Config(advice.into()));
         }
-        _ => format!("cannot use the kubeconfig's credentials: {error}"),
-    })
+        let unusable = |error: &dyn std::error::Error| {
+            Error::Config(format!("no kubeconfig, and no service account in this pod: {error}"))
+        };
+        let mut config = Config::incluster().map_err(|error| unusable(&error))?;
+        config.default_retry = false;
+        config.auth_info.impersonate = access.as_user.clone();
+        config.auth_info.impersonate_groups = Some(access.as_groups.clone());
+        let server = config.cluster_url.to_string().trim_end_matches('/').into();
+        let client = Client::try_from(config).map_err(|error| unusable(&error))?;
+        Ok(Self { client, server, proxy: None })
+    }
 }

@@ -1,20 +1,16 @@
 //! Talks to the API server. Every request is a GET, but for `patch`, which only `release` calls.
 
 pub mod changes;
-mod config;
 mod connection;
-mod credentials;
+mod kubectl;
 pub mod paths;
-mod proxy;
-mod tls;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use http::{Method, Request, Response, StatusCode, header};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
-use kube::Config;
 use kube::client::Body;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -24,7 +20,7 @@ use tokio::time::{sleep, timeout};
 use crate::command_line::{Access, Selection};
 use crate::error::Error;
 use crate::objects::or_default;
-use connection::Connection;
+use connection::{AGENT, Connection};
 pub use paths::{Collection, Scope};
 
 /// As kubectl's.
@@ -35,8 +31,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 const CLOCKS_AGREE: SignedDuration = SignedDuration::from_secs(2);
 
 pub struct Cluster {
-    connection: RefCell<Connection>,
-    config: Config,
+    connection: Connection,
     request_timeout: Duration,
     /// How far the API server's clock is ahead of ours.
     skew: Cell<SignedDuration>,
@@ -71,19 +66,8 @@ impl From<Refusal> for Error {
 
 impl Cluster {
     pub fn connect(access: &Access) -> Result<Self, Error> {
-        let config = config::load(access)?;
-        let connection = RefCell::new(Connection::open(&config)?);
-        Ok(Self {
-            connection,
-            config,
-            request_timeout: access.request_timeout,
-            skew: Cell::default(),
-        })
-    }
-
-    pub fn renew_credentials(&self) -> Result<(), Error> {
-        self.connection.replace(Connection::open(&self.config)?);
-        Ok(())
+        let connection = Connection::open(access)?;
+        Ok(Self { connection, request_timeout: access.request_timeout, skew: Cell::default() })
     }
 
     /// By the API server's clock, which set the times in its objects.
@@ -94,7 +78,7 @@ impl Cluster {
 
     /// That of `-n`, or else the context's.
     pub fn namespace<'a>(&'a self, selection: &'a Selection) -> &'a str {
-        selection.namespace.as_ref().unwrap_or(&self.config.default_namespace)
+        selection.namespace.as_deref().unwrap_or(self.connection.client.default_namespace())
     }
 
     pub fn scope<'a>(&'a self, selection: &'a Selection) -> Scope<'a> {
@@ -175,6 +159,7 @@ impl Cluster {
         loop {
             let response = self.within(patience, self.send(&method, url, body)).await?;
             if response.status().is_success() {
+                self.read_clock(&response);
                 return Ok(response.into_body());
             }
             let has_time = |pause: &Duration| began.elapsed().saturating_add(*pause) < patience;
@@ -191,19 +176,17 @@ impl Cluster {
     }
 
     async fn send(&self, method: &Method, url: &str, body: &[u8]) -> Result<Response<Body>, Error> {
-        if self.connection.borrow().has_expired() {
-            self.renew_credentials()?;
+        if self.connection.proxy.as_ref().is_some_and(kubectl::Proxy::has_ended) {
+            return Err(Error::Config("kubectl, which made the connection, has ended".into()));
         }
-        let mut request = Request::builder().method(method).uri(url);
+        let mut request =
+            Request::builder().method(method).uri(url).header(header::USER_AGENT, AGENT);
         if method == Method::PATCH {
             request = request.header(header::CONTENT_TYPE, "application/json-patch+json");
         }
         let request =
             request.body(Body::from(body.to_vec())).map_err(|error| self.failure(&error))?;
-        let client = self.connection.borrow().client.clone();
-        let response = client.send(request).await.map_err(|error| self.failure(&error))?;
-        self.read_clock(&response);
-        Ok(response)
+        self.connection.client.send(request).await.map_err(|error| self.failure(&error))
     }
 
     async fn refusal(&self, response: Response<Body>) -> Error {
@@ -216,6 +199,11 @@ impl Cluster {
         let body = response.into_body().collect_bytes().await.unwrap_or_default();
         match serde_json::from_slice::<Refusal>(&body) {
             Ok(refusal) => refusal.into(),
+            // That is how kubectl says why it got no answer.
+            Err(_) if status == StatusCode::INTERNAL_SERVER_ERROR && !body.is_empty() => {
+                let words = String::from_utf8_lossy(&body);
+                self.broken(words.split_whitespace().collect::<Vec<_>>().join(" "))
+            }
             Err(_) => self.broken(format!("it answers {status}")),
         }
     }
@@ -246,8 +234,7 @@ impl Cluster {
     }
 
     fn broken(&self, reason: String) -> Error {
-        let server = self.config.cluster_url.to_string().trim_end_matches('/').into();
-        Error::Connection { server, reason }
+        Error::Connection { server: self.connection.server.clone(), reason }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, Command, ValueHint, arg, value_parser};
 use clap_complete::Shell;
 
-use super::values::{duration, name, subject, timeout};
+use super::values::{duration, name, subject, time, timeout};
 use crate::diagnosis::runners::ARC_FINALIZER;
 
 pub fn command() -> Command {
@@ -33,10 +33,13 @@ fn why() -> Command {
         .args([
             arg!([POD]... "NAME, NAMESPACE/NAME or job/NAME. With none, the stuck pods")
                 .value_parser(subject),
-            arg!(-f --filename <FILE> "Read objects or audit records from FILE, or -")
+            arg!(-f --filename <FILE> "Read kubectl's output or an audit log from FILE, or -")
                 .value_parser(value_parser!(PathBuf))
                 .value_hint(ValueHint::FilePath)
                 .action(ArgAction::Append),
+            arg!(--at <TIME> "When the files were saved, such as 2026-01-31T14:05:00Z, or now")
+                .value_parser(time)
+                .requires("filename"),
             arg!(--"exit-code" "Exit 3 if anything is stuck"),
         ])
 }

@@ -9,10 +9,12 @@ use std::time::Duration;
 use clap::ArgMatches;
 use clap::error::ErrorKind;
 use clap_complete::Shell;
+use jiff::Timestamp;
 
 use crate::objects::Key;
 use crate::text::quoted;
 pub use grammar::command;
+pub use values::name;
 
 pub struct Options {
     pub action: Action,
@@ -32,6 +34,8 @@ pub struct Question {
     /// With none, it is about all stuck pods.
     pub subjects: Vec<Subject>,
     pub files: Vec<PathBuf>,
+    /// When they were saved.
+    pub at: Option<Timestamp>,
     pub wants_exit_code: bool,
 }
 
@@ -95,19 +99,23 @@ impl Access {
         }
     }
 
-    /// What sends a kubectl to the same cluster as the same user, each flag with a blank before it.
-    pub fn kubectl_flags(&self) -> String {
+    /// What sends a kubectl to the same cluster as the same user.
+    pub fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
         let path = self.kubeconfig.as_ref().map(|path| path.to_string_lossy().into_owned());
         let single = [
-            ("kubeconfig", &path),
-            ("context", &self.context),
-            ("cluster", &self.cluster),
-            ("user", &self.user),
-            ("as", &self.as_user),
+            ("kubeconfig", path),
+            ("context", self.context.clone()),
+            ("cluster", self.cluster.clone()),
+            ("user", self.user.clone()),
+            ("as", self.as_user.clone()),
         ];
-        let given = single.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
-        let groups = self.as_groups.iter().map(|group| ("as-group", group));
-        given.chain(groups).map(|(flag, value)| format!(" --{flag} {}", quoted(value))).collect()
+        let given = single.into_iter().filter_map(|(flag, value)| Some((flag, value?)));
+        given.chain(self.as_groups.iter().map(|group| ("as-group", group.clone())))
+    }
+
+    /// For a shell, each with a blank before it.
+    pub fn kubectl_flags(&self) -> String {
+        self.flags().map(|(flag, value)| format!(" --{flag} {}", quoted(&value))).collect()
     }
 }
 
@@ -135,6 +143,7 @@ fn action(matches: &ArgMatches) -> Action {
         Some(("why", why)) => Action::Why(Question {
             subjects: all(why, "POD"),
             files: all(why, "filename"),
+            at: why.get_one("at").copied(),
             wants_exit_code: why.get_flag("exit-code"),
         }),
         Some(("release", release)) => Action::Release(Release {

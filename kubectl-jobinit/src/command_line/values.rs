@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
+use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::Subject;
 
@@ -44,6 +44,13 @@ pub fn duration(word: &str) -> Result<Duration, &'static str> {
         span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
     };
     if word == "0" { Ok(Duration::ZERO) } else { parse().ok_or("give a time such as 10s or 2m") }
+}
+
+pub fn time(word: &str) -> Result<Timestamp, &'static str> {
+    if word == "now" {
+        return Ok(Timestamp::now());
+    }
+    word.parse().map_err(|_| "give a time with its zone, such as 2026-01-31T14:05:00Z, or now")
 }
 
 /// As in kubectl, a bare number is seconds, and zero is no limit.

@@ -1,5 +1,6 @@
 //! What a diagnosis is made of. Its JSON is an interface: see `docs/plugin.md`.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Case;
@@ -17,8 +18,23 @@ pub struct Diagnosis {
     pub stuck: bool,
     pub stuck_seconds: Option<i64>,
     pub causes: Vec<Cause>,
+    pub if_unchanged: Option<Outlook>,
     /// For the caller to fill: what it could not read, and why.
     pub unchecked: Vec<String>,
+    /// Its record is there, and it is stuck or has failed.
+    #[serde(skip)]
+    pub is_broken: bool,
+}
+
+/// What would hold of a saved pod at a later time, which its file does not prove.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outlook {
+    pub time: Timestamp,
+    pub stuck_seconds: Option<i64>,
+    /// With checks, and no fixes.
+    pub causes: Vec<Cause>,
+    pub check: Step,
 }
 
 #[derive(Debug, Serialize)]
@@ -49,6 +65,7 @@ pub enum Kind {
     CannotCreate,
     InitHangs,
     SidecarOutlives,
+    PartlyFailed,
     PastTimeout,
     SpotInterruption,
     NodeShutdown,
@@ -62,6 +79,7 @@ pub enum Kind {
     Deleted,
     ProbeFails,
     OutOfMemory,
+    ContainerLost,
     OutlastedGrace,
     Killed,
     Stopped,
@@ -119,8 +137,24 @@ impl Diagnosis {
             stuck: stuck_seconds.is_some(),
             stuck_seconds,
             causes,
+            if_unchanged: None,
             unchecked: Vec::new(),
+            is_broken: false,
         }
+    }
+
+    pub fn may_be_stuck(&self) -> bool {
+        self.stuck || self.if_unchanged.as_ref().is_some_and(|it| it.stuck_seconds.is_some())
+    }
+
+    /// The main causes on one line, each in these words.
+    pub fn in_brief(&self, words: fn(&Cause) -> &String) -> String {
+        let proven = self.main_causes().into_iter().map(|cause| words(cause).clone());
+        let presumed = self.if_unchanged.iter().flat_map(|outlook| &outlook.causes);
+        let is_new = |cause: &&Cause| self.causes.iter().all(|it| it.headline != cause.headline);
+        let presumed =
+            presumed.filter(is_new).map(|cause| format!("if it stayed so, {}", words(cause)));
+        proven.chain(presumed).collect::<Vec<_>>().join("; ")
     }
 
     /// Those that keep it stuck or, if it is not, the first.
@@ -161,6 +195,11 @@ impl Cause {
 
     pub(super) fn fix(self, advice: &str, command: String) -> Self {
         self.step(Purpose::Fix, advice, Some(command))
+    }
+
+    /// A check that no single command makes.
+    pub(super) fn look(self, advice: &str) -> Self {
+        self.step(Purpose::Check, advice, None).general()
     }
 
     /// A fix that no single command makes.

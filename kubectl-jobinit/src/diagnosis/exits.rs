@@ -2,7 +2,7 @@
 
 use super::disruption::{node_events, short_notice};
 use super::report::Report;
-use super::runners::definition;
+use super::runners::{definition, gitlab_setting};
 use super::{Case, Cause, Kind};
 use crate::objects::{ContainerStatus, Event, Pod, Terminated, seconds_between};
 use crate::text::{quoted, span};
@@ -14,6 +14,8 @@ const LEAST_GRACE_SECONDS: i64 = 2;
 const CLOSE_SECONDS: i64 = 30;
 const KILLED: i32 = 137;
 const TERMINATED: i32 = 143;
+const IGNORES_THE_SIGNAL: &str = "It ignores SIGTERM. Unless it does so to finish a clean-up, more \
+                                  time does not help: make it handle the signal.";
 
 struct Exit<'a> {
     case: &'a Case<'a>,
@@ -111,7 +113,10 @@ impl<'a> Exit<'a> {
                     .evidence([format!(
                         "its pod's memory limit is {limit}, for all containers together"
                     )])
-                    .advise("No init cures this. Raise the limit in the pod's own resources."),
+                    .advise(&format!(
+                        "No init cures this. Raise that limit for the next pods ({}).",
+                        definition(self.case, "pod_memory_limit")
+                    )),
                 None => cause
                     .evidence(["it has no memory limit, so its node ran out".into()])
                     .advise("Give it a memory request that matches what it uses."),
@@ -130,17 +135,9 @@ impl<'a> Exit<'a> {
             ),
             _ => cause.advise(&format!(
                 "No init cures this. Raise the limit and the request for the next pods ({}).",
-                definition(Some(self.pod), self.gitlab_memory_setting())
+                definition(self.case, &gitlab_setting(self.name, "memory_limit"))
             )),
         })
-    }
-
-    fn gitlab_memory_setting(&self) -> &'static str {
-        match self.name {
-            "helper" => "helper_memory_limit",
-            name if name.starts_with("svc-") => "service_memory_limit",
-            _ => "memory_limit",
-        }
     }
 
     fn failed_start(&self) -> Option<Cause> {
@@ -166,21 +163,30 @@ impl<'a> Exit<'a> {
     }
 
     fn outlasted_grace(&self) -> Option<Cause> {
-        let more_time = self.short_notice.unwrap_or(
-            "Make it end on SIGTERM, or lengthen the pod's grace period along with JOBINIT_GRACE.",
-        );
         let Some(report) = &self.report else { return self.ignored_the_stop() };
         let (what, advice) = match (report.killed(), report.awaited()) {
             (Some(victims), _) if report.stop_signal().is_none() => (
                 format!("left something running, and jobinit killed {victims}"),
                 "End it before the command does, or give it more time with JOBINIT_LINGER.",
             ),
-            (Some(victims), _) => {
-                (format!("ran out of time, and jobinit killed {victims}"), more_time)
-            }
-            (None, Some(awaited)) if self.end.exit_code == KILLED => {
-                (format!("was killed while jobinit waited for {awaited}"), more_time)
-            }
+            (Some(victims), _) => (
+                format!("ran out of time, and jobinit killed {victims}"),
+                self.short_notice.unwrap_or(match report.only_waited_for_the_deaf() {
+                    true => IGNORES_THE_SIGNAL,
+                    false => {
+                        "That deadline comes from --grace or --linger (JOBINIT_GRACE, \
+                         JOBINIT_LINGER). With neither, work may go on until the pod's grace \
+                         period ends."
+                    }
+                }),
+            ),
+            (None, Some(awaited)) if self.end.exit_code == KILLED => (
+                format!("was killed while jobinit waited for {awaited}"),
+                self.short_notice.unwrap_or(match report.only_waited_for_the_deaf() {
+                    true => IGNORES_THE_SIGNAL,
+                    false => "Make it end sooner on SIGTERM, or lengthen the pod's grace period.",
+                }),
+            ),
             _ => return None,
         };
         Some(self.cause(Kind::OutlastedGrace, &what).advise(advice))
@@ -207,6 +213,9 @@ impl<'a> Exit<'a> {
             since.or(self.pod.terminating_since().filter(|_| self.pod.awaits_its_kubelet()))?;
         let (took, grace) =
             (seconds_between(since, finished), self.pod.spec.termination_grace_period_seconds);
+        if grace == 0 && self.pod.is_described {
+            return None;
+        }
         // A deletion can bring a shorter period of its own. A much older event is another run's.
         let shortest = if self.pod.is_terminating() { LEAST_GRACE_SECONDS } else { grace };
         (shortest.saturating_sub(1)..=grace.max(shortest).saturating_add(10)).contains(&took).then(

@@ -13,10 +13,12 @@ use crate::text::{labelled, quoted, span};
 pub struct Facts<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
-    /// `None` once its record has gone.
+    /// `None` once its record has gone, or if a file lacks it.
     pub pod: Option<&'a Pod>,
-    /// The audit log says that it has gone since this record was made.
+    /// The audit log or a watch says that it has gone since this record was made.
     pub pod_is_past: bool,
+    /// These facts come from a file, which may lack any of them.
+    pub is_saved: bool,
     /// Those of any pod that has had this name.
     pub events: &'a [Event],
     pub node: NodeFact<'a>,
@@ -28,6 +30,8 @@ pub struct Facts<'a> {
     pub webhooks: &'a [WebhookConfiguration],
     /// The request that removed it.
     pub removal: Option<&'a AuditRecord>,
+    /// Its node, by the audit log.
+    pub audited_node: Option<&'a str>,
     pub now: Timestamp,
     /// kubectl's flags for this cluster and user, each with a blank before it.
     pub kubectl_flags: &'a str,
@@ -55,6 +59,14 @@ impl<'a> Facts<'a> {
 
     pub(super) fn current_pod(&self) -> Option<&'a Pod> {
         self.pod.filter(|_| !self.pod_is_past)
+    }
+
+    /// A pod that a file lacks may well be there.
+    pub(super) fn is_gone(&self) -> bool {
+        match self.pod {
+            Some(_) => self.pod_is_past,
+            None => !self.is_saved || self.removal.is_some(),
+        }
     }
 
     pub(super) fn found_node(&self) -> Option<&'a Node> {
@@ -93,7 +105,7 @@ fn history_of<'a>(
     let created = created.or_else(|| began(uid?));
     // The taint controller's events carry no UID.
     let is_own = |event: &&Event| match event.involved_object.uid.as_str() {
-        "" => event.last_seen() >= created,
+        "" => event.is_a_row || event.last_seen() >= created,
         owner => Some(owner) == uid,
     };
     let mut history: Vec<_> = events.iter().filter(is_own).collect();
@@ -132,7 +144,7 @@ impl<'a> Case<'a> {
         };
         let recorded = self.pod.map(|pod| pod.spec.node_name.as_str());
         let names = self.history.iter().filter(|_| self.pod.is_none()).filter_map(|it| told(it));
-        recorded.into_iter().chain(names).find(|name| !name.is_empty())
+        recorded.into_iter().chain(names).chain(self.audited_node).find(|name| !name.is_empty())
     }
 
     /// Older schedulers name the rival in the message, and newer ones give its UID there.
@@ -175,7 +187,12 @@ impl<'a> Case<'a> {
     }
 
     pub fn ago(&self, time: Option<Timestamp>) -> String {
-        time.map_or("at an unknown time".into(), |_| format!("{} ago", span(self.since(time))))
+        match time.map(|time| seconds_between(time, self.now)) {
+            None => "at an unknown time".into(),
+            // Another file may be newer than the pod's.
+            Some(seconds @ ..0) if self.is_saved => format!("{} later", span(-seconds)),
+            Some(seconds) => format!("{} ago", span(seconds)),
+        }
     }
 
     pub fn cite(&self, event: &Event) -> String {
@@ -197,11 +214,14 @@ impl<'a> Case<'a> {
     }
 
     pub fn cite_condition(&self, condition: &Condition) -> String {
-        let Condition { r#type, status, reason, message, last_transition_time } = condition;
-        let label = format!(
-            "condition {type}={status} ({reason}), set {}",
-            self.ago(*last_transition_time)
-        );
+        let Condition { r#type, status, reason, message, last_transition_time, .. } = condition;
+        let mut label = format!("condition {type}={status}");
+        if !reason.is_empty() {
+            label += &format!(" ({reason})");
+        }
+        if last_transition_time.is_some() {
+            label += &format!(", set {}", self.ago(*last_transition_time));
+        }
         labelled(&label, message)
     }
 }

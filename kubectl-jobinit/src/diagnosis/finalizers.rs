@@ -2,20 +2,55 @@
 
 use serde_json::json;
 
-use super::runners::{ARC_CONTAINER, ARC_FINALIZER};
+use super::runners::{ARC_CONTAINER, ARC_FINALIZER, is_legacy_arc};
 use super::terminating::REPORTING_SECONDS;
 use super::{Case, Cause, Kind, NodeFact, node};
 use crate::objects::Pod;
 use crate::text::quoted;
 
 const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
+const KUEUE: &str = "kueue.x-k8s.io/managed";
 const ARC_LINKED: &str = "actions.summerwind.dev/linked-resources";
 const UNLESS_VANISHED: &str = "its node could not be checked: if that has vanished, nobody will \
                                report the exit; if not, the job may still be running";
 
+const ARC_LETS_GO: &str = "from 0.22.3, ARC lets go of a pod that has failed or whose runner has \
+                           ended: so it is older than that, down, or blocked";
+
 pub(super) fn causes(case: &Case, pod: &Pod) -> Vec<Cause> {
+    if pod.is_described {
+        return Vec::from_iter(unseen(case, pod));
+    }
     let finalizers = pod.metadata.finalizers.iter().filter(|_| pod.is_terminating());
     finalizers.map(|finalizer| cause(case, pod, finalizer)).collect()
+}
+
+/// `kubectl describe` shows no finalizers, but nothing else holds a pod with no grace period.
+fn unseen(case: &Case, pod: &Pod) -> Option<Cause> {
+    if !pod.is_terminating() || (pod.awaits_its_kubelet() && !is_legacy_arc(pod)) {
+        return None;
+    }
+    let holds = if pod.awaits_its_kubelet() { "will hold" } else { "holds" };
+    let mut cause = match is_legacy_arc(pod) {
+        true => Cause::new(
+            Kind::Finalizer,
+            format!("the finalizer {ARC_FINALIZER} probably {holds} its record"),
+        )
+        .evidence(["`describe` shows no finalizers, but ARC gives one to such a runner".into()])
+        .evidence(arc_evidence(pod, ARC_FINALIZER)),
+        false => Cause::new(Kind::Finalizer, "a finalizer probably holds its record")
+            .evidence(["`describe` shows no finalizers, but its grace period reads 0".into()]),
+    };
+    cause =
+        cause.check("This names them:", case.on_pod("get", "-o 'jsonpath={.metadata.finalizers}'"));
+    if pod.awaits_its_kubelet() {
+        return Some(cause);
+    }
+    if is_legacy_arc(pod) && !node::has_vanished(case) {
+        let doubt = matches!(case.node, NodeFact::Unchecked).then(|| UNLESS_VANISHED.into());
+        cause = node::offer_release(case, pod, cause.evidence(doubt));
+    }
+    Some(cause.holding(case.since(pod.terminating_since()), REPORTING_SECONDS))
 }
 
 fn cause(case: &Case, pod: &Pod, finalizer: &str) -> Cause {
@@ -36,7 +71,8 @@ fn cause(case: &Case, pod: &Pod, finalizer: &str) -> Cause {
     }
     let cause = match (awaits_the_runner(pod, finalizer), is_node_gone) {
         (true, true) => cause.advise(
-            "ARC is not at fault, and will wait for good: no kubelet is left to report that exit.",
+            "No kubelet is left to report that exit. From 0.22.3, ARC lets go once Kubernetes \
+             marks the pod as Failed. Until then it waits.",
         ),
         (true, false) if matches!(case.node, NodeFact::Unchecked) => {
             node::offer_release(case, pod, cause.evidence([UNLESS_VANISHED.into()]))
@@ -56,10 +92,10 @@ fn cause(case: &Case, pod: &Pod, finalizer: &str) -> Cause {
 }
 
 fn awaits_the_runner(pod: &Pod, finalizer: &str) -> bool {
-    let runner = pod.statuses().find(|status| status.name == ARC_CONTAINER);
     finalizer == ARC_FINALIZER
         && pod.metadata.annotations.arc_deregistered.is_none()
-        && runner.is_some_and(|runner| runner.exit().is_none() && runner.state.waiting.is_none())
+        && !pod.has_finished()
+        && pod.running().any(|status| status.name == ARC_CONTAINER)
 }
 
 fn arc_evidence(pod: &Pod, finalizer: &str) -> Vec<String> {
@@ -68,14 +104,13 @@ fn arc_evidence(pod: &Pod, finalizer: &str) -> Vec<String> {
     }
     let annotations = &pod.metadata.annotations;
     let mut evidence = Vec::new();
+    let runner = pod.statuses().find(|status| status.name == ARC_CONTAINER);
+    let has_ended = pod.has_finished() || runner.is_some_and(|it| it.state.terminated.is_some());
     if awaits_the_runner(pod, finalizer) {
-        let state = match pod.running().any(|status| status.name == ARC_CONTAINER) {
-            true => "running",
-            false => "ContainerStatusUnknown",
-        };
-        evidence.push(format!(
-            "ARC waits for the runner container's exit, and the record says {state}"
-        ));
+        let waits = "ARC waits for the runner container's exit, and the record says running";
+        evidence.push(waits.into());
+    } else if has_ended && !pod.awaits_its_kubelet() {
+        evidence.push(ARC_LETS_GO.into());
     }
     let notes = [
         ("the runner's ID at GitHub is", &annotations.arc_id),
@@ -106,26 +141,19 @@ fn find_the_obstacle(case: &Case, pod: &Pod, finalizer: &str, cause: Cause) -> C
         }
     }
     let owner = owner_of(finalizer);
-    let advice = match (finalizer == JOB_TRACKING, suspects.is_empty()) {
-        (true, true) if pod.status.phase == "Running" => format!(
+    let its_log = format!("whether {owner} is running, and what its log says of this pod.");
+    let advice = match suspects.is_empty() {
+        true if finalizer == JOB_TRACKING && pod.status.phase == "Running" => format!(
             "The record still says Running, and {owner} may wait for it to fail or succeed, which \
-             takes its node's word. Otherwise something refuses the update that removes it."
+             takes its node's word."
         ),
-        (true, _) => format!(
-            "Most often an admission webhook or policy refuses the update that removes it. Repair \
-             that, or exempt terminating pods from it: {owner} then finishes by itself. If \
-             nothing refuses, read its log."
+        true => format!("See {its_log}"),
+        false => format!(
+            "If the dry run below names an admission webhook, repair that, or exempt terminating \
+             pods from it: {owner} then finishes by itself. If not, see {its_log}"
         ),
-        (false, false) => format!(
-            "If an admission webhook refuses the update that removes it, repair that webhook, or \
-             exempt terminating pods from it. If none does, see whether {owner} is running, and \
-             what its log says of this pod."
-        ),
-        (false, true) => {
-            format!("See whether {owner} is running, and what its log says of this pod.")
-        }
     };
-    cause.evidence(suspects).advise(&advice).check(
+    cause.evidence(suspects).look(&advice).check(
         "This dry run changes nothing. If something refuses the removal, it says what:",
         removal(case, pod, finalizer, " --dry-run=server"),
     )
@@ -143,6 +171,7 @@ fn removal(case: &Case, pod: &Pod, finalizer: &str, flags: &str) -> String {
 fn owner_of(finalizer: &str) -> &'static str {
     match finalizer {
         ARC_FINALIZER | ARC_LINKED => "actions-runner-controller",
+        KUEUE => "Kueue",
         JOB_TRACKING => "the Job controller (kube-controller-manager)",
         "foregroundDeletion" | "orphan" => "the garbage collector (kube-controller-manager)",
         _ => "the controller that set it",

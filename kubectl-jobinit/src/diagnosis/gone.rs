@@ -1,6 +1,7 @@
-//! A pod that no disruption explains: what its other events say, and where to look next.
+//! A pod with no record: what its other events say, and where to look next.
 
 use super::disruption::{ask_the_audit_log, node_events, was_initializing};
+use super::runners::is_gitlab_pod;
 use super::start::{SET_UP_FAILURES, how_to_schedule, how_to_start, is_start_failure};
 use super::{Case, Cause, Kind, node, terminating};
 use crate::objects::Event;
@@ -12,28 +13,10 @@ pub fn causes(case: &Case, found: &[Cause]) -> Vec<Cause> {
     if found.is_empty() {
         causes.extend(lost_node(case));
     }
-    let is_explained = found.iter().chain(&causes).any(|cause| cause.kind != Kind::ProbeFails);
-    if !is_explained {
-        causes.push(untold(case, found.is_empty()));
+    if found.is_empty() && causes.is_empty() {
+        causes.extend(untold(case));
     }
     causes
-}
-
-pub fn unexplained_failure(case: &Case) -> Cause {
-    if let Some(cause) = lost_node(case) {
-        return cause;
-    }
-    match case.last_event(Event::is_warning) {
-        Some(event) => Cause::new(
-            Kind::Unknown,
-            format!("no container's exit was recorded; its last warning is {}", event.reason),
-        )
-        .evidence([case.cite(event)]),
-        None => Cause::new(
-            Kind::Unknown,
-            "the evidence does not tell: no container failed, and the status gives no reason",
-        ),
-    }
 }
 
 fn failed_kill(case: &Case) -> Option<Cause> {
@@ -56,11 +39,18 @@ fn never_started(case: &Case) -> Option<Cause> {
     let event = case.last_event(is_obstacle)?;
     let is_unscheduled = event.reason == "FailedScheduling";
     let got_past = |later: &Event| match event.container() {
-        _ if is_unscheduled => later.reason == "Scheduled" || later.author() == "kubelet",
+        _ if is_unscheduled => {
+            later.is_one_of(&["Scheduled", "Pulling", "Pulled", "Started"])
+                || later.author() == "kubelet"
+        }
         Some(name) => {
             later.reason == "Started"
                 && later.container() == Some(name)
                 && later.last_seen() >= event.last_seen()
+        }
+        // A table does not say which container an event is about.
+        None if is_start_failure(event) => {
+            later.reason == "Started" && later.last_seen() > event.last_seen()
         }
         None => later.is_one_of(&["Started", "Pulling", "Pulled", "Killing"]),
     };
@@ -74,16 +64,21 @@ fn never_started(case: &Case) -> Option<Cause> {
         }
         false => (Kind::CannotStart, "Correct what the event names."),
     };
-    Some(
-        Cause::new(kind, "it never started")
-            .evidence([case.cite(event)])
-            .advise(advice)
-            .advise("A GitLab runner deletes such a pod itself, at its poll_timeout or sooner."),
-    )
+    let summary = match case.is_gone() {
+        true => "it never started",
+        false => "it had not started by its last event",
+    };
+    let cause = Cause::new(kind, summary).evidence([case.cite(event)]).advise(advice);
+    Some(match is_gitlab_pod(case) {
+        true => {
+            cause.advise("Its runner deletes such a pod itself, at its poll_timeout or sooner.")
+        }
+        false => cause,
+    })
 }
 
 /// A pod that was told to stop had a kubelet then, whatever became of the node afterwards.
-fn lost_node(case: &Case) -> Option<Cause> {
+pub fn lost_node(case: &Case) -> Option<Cause> {
     let name = case.node_name().unwrap_or("of that time");
     let unready = case.last_event(|event| event.reason == "NodeNotReady");
     let was_stopped = case.last_event(is_stop).is_some();
@@ -108,7 +103,7 @@ fn is_stop(event: &Event) -> bool {
     event.reason == "Killing" && event.message.starts_with("Stopping")
 }
 
-fn untold(case: &Case, is_all_there_is: bool) -> Cause {
+fn untold(case: &Case) -> Option<Cause> {
     let when = if was_initializing(case) { " while it was initializing" } else { "" };
     // A pod that started after a warning got over it, and any pod may fail a probe as it stops.
     let started = case.last_event(|event| event.reason == "Started").and_then(Event::last_seen);
@@ -121,7 +116,12 @@ fn untold(case: &Case, is_all_there_is: bool) -> Cause {
     let its_nodes: Vec<_> =
         node_events::in_its_time(case).into_iter().filter(|event| event.is_warning()).collect();
     let summary = match (warning, case.last_event(is_stop)) {
-        _ if !is_all_there_is => "no event says who then removed its record".into(),
+        (Some(event), None) if !case.is_gone() => {
+            let summary = format!("its last warning is {}", event.reason);
+            let cause = Cause::new(Kind::Unknown, summary).evidence([case.cite(event)]);
+            return Some(cause.check("Its record may say more:", case.on_pod("get", "-o yaml")));
+        }
+        (None, None) if !case.is_gone() => return None,
         (Some(event), _) => format!(
             "it went{when} after the warning {}; no event says who removed it",
             event.reason
@@ -144,6 +144,7 @@ fn untold(case: &Case, is_all_there_is: bool) -> Cause {
     if evidence.is_empty() {
         evidence.extend(case.history.last().map(|event| format!("the last {}", case.cite(event))));
     }
-    ask_the_audit_log(case, Cause::new(Kind::Unknown, summary).evidence(evidence))
-        .advise("Exits and reports go with a pod's record. `kubectl jobinit watch` keeps them.")
+    let advice = "Exits and reports go with a pod's record. `kubectl jobinit watch` keeps them.";
+    let cause = Cause::new(Kind::Unknown, summary).evidence(evidence);
+    Some(ask_the_audit_log(case, cause).advise(advice))
 }

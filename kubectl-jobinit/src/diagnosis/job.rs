@@ -18,11 +18,11 @@ pub fn diagnose(facts: &Facts) -> Diagnosis {
     let case = &Case::new(facts);
     let causes =
         failure(case, "the").into_iter().chain(cannot_create(case, "the Job cannot create a pod"));
-    Diagnosis::new(
-        case,
-        facts.job.map_or("is gone; only its events are left".into(), state),
-        causes.collect(),
-    )
+    let otherwise = match facts.is_saved {
+        true => "has only events in the input, and may still be there",
+        false => "is gone; only its events are left",
+    };
+    Diagnosis::new(case, facts.job.map_or(otherwise.into(), state), causes.collect())
 }
 
 fn state(job: &Job) -> String {
@@ -74,7 +74,7 @@ pub(super) fn removed_the_pod(case: &Case) -> Option<Cause> {
         it.reason == "SuccessfulDelete" && it.pod_of_a_job() == Some(case.name)
     });
     let cited = deletion.map(|event| case.cite(event));
-    let is_gone = case.pod.is_none();
+    let is_gone = case.pod.is_none() && case.is_gone();
     if let Some(failure) = failure(case, "its")
         && (failure.kind == Kind::DeadlineExceeded || deletion.is_some() || is_gone)
     {

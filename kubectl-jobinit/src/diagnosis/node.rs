@@ -1,13 +1,15 @@
 //! A node whose kubelet cannot run or stop the pod.
 
 use super::disruption::node_events;
-use super::runners::ARC_FINALIZER;
+use super::runners::{ARC_FINALIZER, is_legacy_arc};
 use super::start::SLOW_SECONDS;
 use super::{Case, Cause, Kind, NodeFact};
 use crate::objects::{Node, Pod};
 use crate::text::quoted;
 
 const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
+/// Kubernetes itself waits this long for a silent node, before it evicts the pods.
+const LONG_SILENCE_SECONDS: i64 = 300;
 
 pub fn cause(case: &Case, pod: &Pod) -> Option<Cause> {
     if pod.spec.node_name.is_empty() || (pod.has_finished() && !pod.is_terminating()) {
@@ -66,7 +68,8 @@ fn gone(case: &Case, pod: &Pod) -> Cause {
 }
 
 pub fn offer_release(case: &Case, pod: &Pod, cause: Cause) -> Cause {
-    if pod.metadata.finalizers != [ARC_FINALIZER] {
+    let may_be_arcs = pod.is_described && is_legacy_arc(pod);
+    if pod.metadata.finalizers != [ARC_FINALIZER] && !may_be_arcs {
         return cause;
     }
     let (flags, namespace) = (case.kubectl_flags, quoted(case.namespace));
@@ -100,15 +103,20 @@ fn not_ready(case: &Case, pod: &Pod, node: &Node) -> Option<Cause> {
             "The node is marked out of service: Kubernetes deletes its pods within a minute.",
         ));
     }
+    let describe = case.kubectl(&format!("describe node {}", quoted(name)));
     // Its kubelet said so itself, so the machine is on and the job may well be running.
     if status == "False" {
         let may_be_on_a_new_node = pod.is_live() && pod.status.phase == "Pending";
         let cause = cause.holding(waited, if may_be_on_a_new_node { SLOW_SECONDS } else { 0 });
         let advice =
             "The machine reports a fault, or is starting. Once it is ready the pod carries on:";
-        return Some(
-            cause.check(advice, case.kubectl(&format!("describe node {}", quoted(name)))).general(),
-        );
+        return Some(cause.check(advice, describe).general());
+    }
+    let advice = "Its kubelet is silent, so the job may still be running. After a restart or a \
+                  break in the network the node comes back by itself. See whether the machine is on:";
+    let cause = cause.check(advice, describe).general();
+    if case.since(lost) < LONG_SILENCE_SECONDS {
+        return Some(cause);
     }
     let taint = format!("taint node {} {OUT_OF_SERVICE}=nodeshutdown:NoExecute", quoted(name));
     let advice = "Only if you have made sure that the machine is off: this deletes all of the \

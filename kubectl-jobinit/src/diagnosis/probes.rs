@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, Cause, Kind};
+use super::{Case, Cause, Kind, Purpose};
 use crate::objects::{Container, ContainerStatus, Event, Pod, Probe, seconds_between};
 use crate::text::{quoted, span};
 
@@ -47,17 +47,28 @@ pub fn causes(case: &Case) -> Vec<Cause> {
     let mut failing = BTreeMap::new();
     for status in case.pod.into_iter().flat_map(Pod::running) {
         if stays_unready(case, status) {
-            failing.insert((status.name.as_str(), Role::Readiness), None);
+            failing.insert((Some(status.name.as_str()), Role::Readiness), None);
         }
     }
     for &event in case.history.iter().filter(|event| event.reason == "Unhealthy") {
-        if let (Some(name), Some(role)) = (event.container(), Role::of(event))
-            && still_matters(case, name, role, event)
-        {
+        let Some(role) = Role::of(event) else { continue };
+        let name = container_of(case, role, event);
+        if still_matters(case, name, role, event) {
             failing.insert((name, role), Some(event));
         }
     }
     failing.into_iter().map(|((name, role), event)| cause(case, name, role, event)).collect()
+}
+
+/// A table does not say which container an event is about.
+fn container_of<'a>(case: &Case<'a>, role: Role, event: &'a Event) -> Option<&'a str> {
+    let the_only_one = || {
+        let spec = &case.pod?.spec;
+        let containers = spec.init_containers.iter().chain(&spec.containers);
+        let mut probed = containers.filter(|container| role.probe(container).is_some());
+        probed.next().filter(|_| probed.next().is_none()).map(|it| it.name.as_str())
+    };
+    event.container().or_else(the_only_one)
 }
 
 /// The status alone shows this, once the probes have had all their tries.
@@ -80,27 +91,37 @@ fn stays_unready(case: &Case, status: &ContainerStatus) -> bool {
 }
 
 /// Most pods fail a probe or two while they start or stop, and that explains nothing.
-fn still_matters(case: &Case, name: &str, role: Role, event: &Event) -> bool {
-    if case.pod.is_some_and(|pod| pod.has_finished() && pod.is_native_sidecar(name)) {
+fn still_matters(case: &Case, name: Option<&str>, role: Role, event: &Event) -> bool {
+    let is_a_sidecar = |pod: &Pod| name.is_some_and(|name| pod.is_native_sidecar(name));
+    if case.pod.is_some_and(|pod| pod.has_finished() && is_a_sidecar(pod)) {
         return false;
     }
     if fatal_stop(case, name, role).is_some() {
         return true;
     }
-    let Some(pod) = case.pod else { return false };
-    let Some(status) = pod.running().find(|status| status.name == name) else { return false };
+    let Some(pod) = case.pod else {
+        let stop = case.last_event(|event| event.reason == "Killing");
+        return !case.is_gone() && stop.is_none_or(|stop| event.first_seen() < stop.last_seen());
+    };
+    let mut running = pod.running().filter(|status| name.is_none_or(|name| status.name == name));
     let is_recent =
         event.last_seen().is_some_and(|seen| seconds_between(seen, case.now) <= EVENT_GAP_SECONDS);
-    !pod.is_terminating() && if role == Role::Liveness { is_recent } else { !status.ready }
+    let matters = |status: &ContainerStatus| match role {
+        Role::Liveness => is_recent || case.is_saved,
+        Role::Startup | Role::Readiness => !status.ready,
+    };
+    !pod.is_terminating() && running.any(matters)
 }
 
 /// The event in which the kubelet stops a container for this probe. It names the probe only if it
 /// will restart the container, so a job pod's is known by coming right after enough failures.
-fn fatal_stop<'a>(case: &Case<'a>, name: &str, role: Role) -> Option<&'a Event> {
-    let is_own = |event: &Event, reason| event.reason == reason && event.container() == Some(name);
+fn fatal_stop<'a>(case: &Case<'a>, name: Option<&str>, role: Role) -> Option<&'a Event> {
+    let is_own = |event: &Event, reason| {
+        event.reason == reason && event.container().zip(name).is_none_or(|(its, ours)| its == ours)
+    };
     let failures =
         case.history.iter().filter(|it| is_own(it, "Unhealthy") && Role::of(it) == Some(role));
-    let probe = case.pod.and_then(|pod| role.probe(pod.container(name)?));
+    let probe = case.pod.and_then(|pod| role.probe(pod.container(name?)?));
     let count = failures.clone().map(|event| event.times()).fold(0, i64::saturating_add);
     let is_fatal = role != Role::Readiness && count >= probe.map_or(1, |it| it.failure_threshold);
     let last_failure = failures.filter_map(|event| event.last_seen()).max().filter(|_| is_fatal);
@@ -114,47 +135,62 @@ fn fatal_stop<'a>(case: &Case<'a>, name: &str, role: Role) -> Option<&'a Event> 
     case.last_event(|it| is_own(it, "Killing") && (it.message.contains(&words) || follows(it)))
 }
 
-fn cause(case: &Case, name: &str, role: Role, event: Option<&Event>) -> Cause {
-    let message = event.map_or("", |event| event.message.trim_end());
-    let is_slow = ["timed out", "deadline exceeded", "Timeout exceeded", "i/o timeout"]
-        .iter()
-        .any(|it| message.contains(it));
-    let (how, advice) = match message {
-        _ if is_slow => (
-            "runs out of time",
-            "Raise its timeoutSeconds, unless what it checks has hung. For a probe that is a shell \
-             script, `jobinit --probe` is quicker.",
-        ),
-        _ if message.ends_with("probe failed:") => (
-            "fails, and prints no reason",
-            "On older kubelets that is how a timeout looks, so raise its timeoutSeconds first. \
-             Otherwise the command failed in silence, as pgrep and pidof do on a miss. `jobinit \
-             --probe` always says why.",
-        ),
-        _ => ("fails", "Correct the probe, or what it finds."),
-    };
-    let status = case.pod.and_then(|pod| pod.running().find(|status| status.name == name));
+/// How the probe fails, by its event's message, and what follows from that.
+fn reading(message: &str) -> (&'static str, Purpose, &'static str) {
+    let has = |words: &[&str]| words.iter().any(|it| message.contains(it));
+    let never_ran = has(&["probe errored", "OCI runtime exec failed", "failed to exec in"]);
+    if has(&["timed out", "deadline exceeded", "Timeout exceeded", "i/o timeout"]) {
+        let advice = "Raise its timeoutSeconds, unless what it checks has hung. For a probe that \
+                      is a shell script, `jobinit --probe` is quicker.";
+        ("runs out of time", Purpose::Fix, advice)
+    } else if never_ran
+        && has(&["executable file not found", "unable to start container process: exec:"])
+    {
+        let advice = "Correct the probe's command, or add that program to the image.";
+        ("names a program that cannot be run", Purpose::Fix, advice)
+    } else if never_ran {
+        let advice = "The probe never ran, so this says nothing of it. See whether the container \
+                      was ending then, or was at its limit of memory or processes, and what the \
+                      runtime's log on the node says.";
+        ("could not be started by the runtime", Purpose::Check, advice)
+    } else if message.ends_with("probe failed:") {
+        let advice = "On older kubelets that is how a timeout looks, so compare its time with its \
+                      timeoutSeconds. Otherwise the command failed in silence, as pgrep and pidof \
+                      do on a miss. `jobinit --probe` always says why.";
+        ("fails, and prints no reason", Purpose::Check, advice)
+    } else {
+        let advice = "See whether the probe is right: the container's log may show the same fault.";
+        ("fails", Purpose::Check, advice)
+    }
+}
+
+fn cause(case: &Case, name: Option<&str>, role: Role, event: Option<&Event>) -> Cause {
+    let (how, purpose, advice) = reading(event.map_or("", |event| event.message.trim_end()));
+    let status = case.pod.and_then(|pod| pod.running().find(|it| Some(&*it.name) == name));
     let is_unready = status.is_some_and(|status| stays_unready(case, status));
-    let mut cause = Cause::new(
-        Kind::ProbeFails,
-        format!("the {} probe of container {name} {how}", role.name()),
-    )
-    .evidence(is_unready.then(|| "the container runs, and is not ready".into()))
-    .evidence(event.into_iter().chain(fatal_stop(case, name, role)).map(|it| case.cite(it)));
+    let whose = name.map_or("a container".into(), |name| format!("container {name}"));
+    let summary = format!("the {} probe of {whose} {how}", role.name());
+    let mut cause = Cause::new(Kind::ProbeFails, summary)
+        .evidence(is_unready.then(|| "the container runs, and is not ready".into()))
+        .evidence(event.into_iter().chain(fatal_stop(case, name, role)).map(|it| case.cite(it)));
     if is_unready && role == Role::Readiness {
         cause = cause.holding(case.since(status.and_then(ContainerStatus::running_since)), 0);
     }
-    if let Some(probe) = case.pod.and_then(|pod| role.probe(pod.container(name)?)) {
+    if let Some(probe) = case.pod.and_then(|pod| role.probe(pod.container(name?)?)) {
         let (timeout, period) = (span(probe.timeout_seconds), span(probe.period_seconds));
         cause = cause.evidence([format!("it is given {timeout}, every {period}")]);
-        if let (Some(exec), Some(_)) = (&probe.exec, status) {
+        if let (Some(exec), Some(status)) = (&probe.exec, status) {
             let words: Vec<_> = exec.command.iter().map(|word| quoted(word)).collect();
-            let command = case.on_container("exec", name, &format!("-- {}", words.join(" ")));
+            let command =
+                case.on_container("exec", &status.name, &format!("-- {}", words.join(" ")));
             cause = cause.check(
                 "Run it yourself, for its exit status and its time:",
                 format!("time {command}"),
             );
         }
     }
-    cause.advise(advice)
+    match purpose {
+        Purpose::Check => cause.look(advice),
+        Purpose::Fix => cause.advise(advice),
+    }
 }

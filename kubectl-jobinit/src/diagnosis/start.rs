@@ -17,7 +17,8 @@ pub const SET_UP_FAILURES: [&str; 6] = [
     "NetworkNotReady",
 ];
 /// In the words of cluster-autoscaler and of Karpenter.
-const AT_A_LIMIT: [&str; 3] = ["max node group size reached", "max cluster", "exceed limits"];
+const AT_A_LIMIT: [&str; 4] =
+    ["max node group size reached", "max cluster", "exceed limits", "limits have been exhausted"];
 
 pub fn causes(case: &Case, pod: &Pod) -> Vec<Cause> {
     if !pod.is_live() {
@@ -44,7 +45,8 @@ fn waited_on_its_node(case: &Case, pod: &Pod) -> i64 {
 fn unschedulable(case: &Case, pod: &Pod) -> Option<Cause> {
     let waited = case.since(pod.began());
     let Some(condition) = pod.unscheduled() else {
-        let is_ignored = pod.spec.node_name.is_empty() && waited >= BRIEF_SECONDS;
+        let is_ignored =
+            pod.spec.node_name.is_empty() && !pod.is_described && waited >= BRIEF_SECONDS;
         return is_ignored.then(|| {
             Cause::new(Kind::Unschedulable, "it has no node, and no scheduler has looked at it")
                 .holding(waited, 0)
@@ -52,6 +54,11 @@ fn unschedulable(case: &Case, pod: &Pod) -> Option<Cause> {
                 .advise("See whether a scheduler of that name is running.")
         });
     };
+    if condition.reason.is_empty() {
+        let cause =
+            Cause::new(Kind::Unschedulable, "it has no node").holding(waited, BRIEF_SECONDS);
+        return Some(cause.check("Its record says why:", case.on_pod("get", "-o yaml")));
+    }
     let cause = Cause::new(Kind::Unschedulable, format!("it has no node ({})", condition.reason));
     if condition.reason == "SchedulingGated" {
         let gates = pod.spec.scheduling_gates.iter();
@@ -109,7 +116,7 @@ pub fn how_to_schedule(message: &str) -> &'static str {
          see to them, and do not make jobs tolerate that."
     } else if has(&["selector", "affinity", "taint"]) {
         "No node meets its selector, affinity or tolerations. Compare them with the nodes meant \
-         for jobs."
+         for jobs. A taint may also mark a node that is not ready, which jobs must not tolerate."
     } else {
         "Correct what the scheduler's message names."
     }
@@ -142,7 +149,7 @@ fn refused(case: &Case, pod: &Pod, status: &ContainerStatus) -> Option<Cause> {
     let name = &status.name;
     let waiting = status.state.waiting.as_ref().filter(|waiting| !waiting.is_routine())?;
     let failure =
-        case.last_event(|event| is_start_failure(event) && event.container() == Some(name));
+        case.last_event(|it| is_start_failure(it) && it.container().is_none_or(|it| it == name));
     let message = failure.map_or(&waiting.message, |event| &event.message);
     // The kubelet goes back and forth between these two.
     let is_pull = matches!(waiting.reason.as_str(), "ErrImagePull" | "ImagePullBackOff");

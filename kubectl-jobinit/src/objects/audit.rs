@@ -70,6 +70,12 @@ impl AuditRecord {
         self.object_ref.resource == "pods" && (self.verb == "delete" || self.is_eviction())
     }
 
+    /// The pod's node, if this request bound it to one or came from its kubelet.
+    pub fn node(&self) -> Option<&str> {
+        let bound = self.request_object["target"]["name"].as_str();
+        bound.or(self.user.username.strip_prefix("system:node:"))
+    }
+
     /// A kubelet deletes each pod once more, to confirm that it has stopped.
     pub fn is_by_a_kubelet(&self) -> bool {
         self.user.username.starts_with("system:node:") || self.user_agent.starts_with("kubelet/")

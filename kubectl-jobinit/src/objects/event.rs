@@ -30,6 +30,9 @@ objects! {
         #[serde(alias = "deprecatedLastTimestamp")]
         last_timestamp: Option<Timestamp>,
         event_time: Option<Timestamp>,
+        /// It was read from a table, which gives no UID, and an age in place of a time.
+        #[serde(skip)]
+        is_a_row: bool,
     }
     Source {
         component: String,

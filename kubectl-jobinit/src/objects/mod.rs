@@ -93,6 +93,7 @@ objects! {
         reason: String,
         message: String,
         last_transition_time: Option<Timestamp>,
+        last_heartbeat_time: Option<Timestamp>,
     }
 }
 
@@ -112,6 +113,16 @@ impl Key {
 impl Metadata {
     pub fn key(&self) -> Key {
         Key::new(&self.namespace, &self.name)
+    }
+
+    /// Of two records with one name. False if they do not tell.
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        let version = |it: &Self| it.resource_version.parse::<u128>().ok();
+        let is_known = !self.uid.is_empty() && !other.uid.is_empty();
+        match self.creation_timestamp.zip(other.creation_timestamp) {
+            Some((ours, theirs)) if is_known && ours != theirs => ours < theirs,
+            _ => version(self).zip(version(other)).is_some_and(|(ours, theirs)| ours < theirs),
+        }
     }
 
     pub fn owner(&self, kind: &str) -> Option<&Reference> {

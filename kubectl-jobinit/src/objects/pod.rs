@@ -9,8 +9,12 @@ objects! {
         metadata: Metadata,
         spec: PodSpec,
         status: PodStatus,
+        /// It was read from `kubectl describe`, which leaves out many fields.
+        #[serde(skip)]
+        is_described: bool,
     }
     PodSpec {
+        active_deadline_seconds: Option<i64>,
         node_name: String,
         priority: i64,
         priority_class_name: String,
@@ -132,6 +136,27 @@ impl Pod {
     pub fn terminating_since(&self) -> Option<Timestamp> {
         let grace = jiff::SignedDuration::from_secs(self.metadata.deletion_grace_period_seconds);
         self.metadata.deletion_timestamp?.checked_sub(grace).ok()
+    }
+
+    /// The latest time in its record that had come when the record was made.
+    pub fn newest_time(&self) -> Option<Timestamp> {
+        let conditions = self.status.conditions.iter().map(|it| it.last_transition_time);
+        let starts = self.statuses().map(ContainerStatus::running_since);
+        let exits = self.statuses().flat_map(|it| [&it.state, &it.last_state]);
+        let exits = exits.map(|state| state.terminated.as_ref()?.finished_at);
+        let own =
+            [self.metadata.creation_timestamp, self.status.start_time, self.terminating_since()];
+        own.into_iter().chain(conditions).chain(starts).chain(exits).flatten().max()
+    }
+
+    /// The API server gives every pod a phase, and a kubelet reports all containers or none.
+    pub fn lacks_its_status(&self) -> bool {
+        let reported = self.status.container_statuses.len();
+        match self.status.phase.as_str() {
+            "" => true,
+            "Running" => reported == 0 || reported < self.spec.containers.len(),
+            _ => false,
+        }
     }
 
     pub fn condition(&self, kind: &str) -> Option<&Condition> {

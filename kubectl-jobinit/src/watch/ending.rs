@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::obstacle::Obstacle;
+use crate::diagnosis::Kind;
 use crate::diagnosis::disruption::Disruption;
-use crate::diagnosis::report::Report;
+use crate::diagnosis::report::{Report, Stop};
 use crate::diagnosis::runners::GitlabJob;
 use crate::objects::{ContainerStatus, Pod};
 use crate::text::{labelled, span};
@@ -37,6 +38,7 @@ struct Exit {
     exit_code: Option<i32>,
     reason: String,
     report: Option<String>,
+    stop: Option<Box<Stop>>,
 }
 
 impl Ending {
@@ -62,6 +64,12 @@ impl Ending {
         Self { time: format!("{time:.0}"), terminating_seconds, ..self }
     }
 
+    /// Whether its node is why it ended.
+    pub fn went_with_its_node(&self) -> bool {
+        let kind = self.disruption.as_ref().map(|disruption| disruption.kind);
+        matches!(kind, Some(Kind::GarbageCollected | Kind::TaintEviction | Kind::EvictedByKubelet))
+    }
+
     pub fn missed(self) -> Self {
         Self { missed: true, ..self }
     }
@@ -80,10 +88,16 @@ impl Exit {
                 _ if state.terminated.is_some() || last_run.is_some() => "no exit recorded",
                 _ => "never started",
             };
-            return Self { name, exit_code: None, reason: reason.into(), report: None };
+            return Self { name, exit_code: None, reason: reason.into(), report: None, stop: None };
         };
-        let report = Report::in_message(&end.message).map(|report| report.text().into());
-        Self { name, exit_code: Some(end.exit_code), reason: end.reason.clone(), report }
+        let report = Report::in_message(&end.message);
+        Self {
+            name,
+            exit_code: Some(end.exit_code),
+            reason: end.reason.clone(),
+            report: report.as_ref().map(|report| report.text().into()),
+            stop: report.and_then(|report| report.stop()).map(Box::new),
+        }
     }
 }
 

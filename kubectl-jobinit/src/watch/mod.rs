@@ -40,21 +40,19 @@ pub async fn until_stopped(cluster: &Cluster, options: &Options) -> Result<(), E
         link: Link::NeverUp,
     };
     tokio::select! {
+        // Ctrl-C also ends kubectl.
+        biased;
         stopped = stop_signal() => stopped.map_err(Error::System),
         error = watch.run() => Err(error),
     }
 }
 
 /// As a container's PID 1, a process with no handler would ignore these.
-#[cfg(unix)]
 async fn stop_signal() -> std::io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut term, mut int) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     tokio::select! { _ = term.recv() => Ok(()), _ = int.recv() => Ok(()) }
 }
-
-#[cfg(not(unix))]
-use tokio::signal::ctrl_c as stop_signal;
 
 enum Link {
     NeverUp,
@@ -192,7 +190,7 @@ impl Watch<'_> {
             return Ok(FIRST_PAUSE);
         }
         let (pause, refused_since) = match (&self.link, &error) {
-            (Link::NeverUp, _) | (_, Error::Output(_)) => return Err(error),
+            (Link::NeverUp, _) | (_, Error::Output(_) | Error::Config(_)) => return Err(error),
             (Link::Up, _) => {
                 output::note(&format!("Trying again: {error}"));
                 (FIRST_PAUSE, None)
@@ -210,20 +208,17 @@ impl Watch<'_> {
         if error.to_string().contains("Too large resource version") {
             self.version = None;
         }
-        if error.code() == Some(Error::UNAUTHORIZED) {
-            // A credential plugin may be cut off too. The next try asks it again.
-            let _ = self.cluster.renew_credentials();
-        }
         self.link = Link::Down { pause, refused_since };
         Ok(pause)
     }
 
     fn print(&self, ending: &Ending) -> Result<(), Error> {
+        let names_the_node = self.format == Format::Wide || ending.went_with_its_node();
         match self.format {
             Format::Json => output::json_line(ending),
             Format::Yaml => output::line("---").and_then(|()| output::data(ending, Format::Yaml)),
             Format::Name => output::line(&format!("pod/{}", ending.name)),
-            Format::Wide if !ending.node.is_empty() => {
+            _ if names_the_node && !ending.node.is_empty() => {
                 output::line(&format!("{ending} | on node {}", ending.node))
             }
             Format::Text | Format::Wide => output::line(&ending.to_string()),

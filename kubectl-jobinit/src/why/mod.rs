@@ -2,19 +2,19 @@
 
 mod file;
 mod gather;
-mod groups;
 mod input;
 mod named;
 mod print;
 mod records;
 mod stuck;
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use serde::Serialize;
 
 use crate::cluster::Cluster;
-use crate::command_line::{Options, Question};
+use crate::command_line::{Format, Options, Question};
 use crate::diagnosis::Diagnosis;
 use crate::error::Error;
 use crate::output;
@@ -37,6 +37,14 @@ struct Answer {
     errors: Vec<Error>,
 }
 
+impl Answer {
+    /// Each with the name that `why` takes for it, Jobs first.
+    fn titled(&self) -> impl Iterator<Item = (String, &Diagnosis)> {
+        let jobs = self.jobs.iter().map(|job| (format!("{}/job/{}", job.namespace, job.name), job));
+        jobs.chain(self.items.iter().map(|pod| (format!("{}/{}", pod.namespace, pod.name), pod)))
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Shape {
     /// In full. The data is that pod's diagnosis alone.
@@ -57,11 +65,19 @@ pub async fn answer(question: &Question, options: &Options) -> Result<ExitCode, 
         named::explain(&Cluster::connect(&options.access)?, &question.subjects, options).await?
     };
     let has_any = !answer.items.is_empty() || !answer.jobs.is_empty();
+    let mut unchecked = BTreeSet::from_iter(&answer.unchecked);
+    // The other formats give each diagnosis with its own.
+    if matches!(options.format, Format::Wide | Format::Name) && answer.shape != Shape::List {
+        unchecked.extend(answer.titled().flat_map(|(_, diagnosis)| &diagnosis.unchecked));
+    }
+    for what in unchecked {
+        output::note(&format!("Could not check {what}"));
+    }
     if has_any || answer.errors.is_empty() {
         print::answer(&answer, options)?;
     }
     answer.errors.iter().for_each(output::error);
-    let is_stuck = answer.items.iter().chain(&answer.jobs).any(|diagnosis| diagnosis.stuck);
+    let is_stuck = answer.items.iter().chain(&answer.jobs).any(Diagnosis::may_be_stuck);
     Ok(match answer.errors.is_empty() {
         false => ExitCode::FAILURE,
         true if is_stuck && question.wants_exit_code => ExitCode::from(SOMETHING_IS_STUCK),

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use crate::diagnosis::{self, Diagnosis, Facts, NodeFact};
+use crate::diagnosis::{self, Diagnosis, Facts, NodeFact, outlook};
 use crate::error::Error;
 use crate::objects::{AuditRecord, Event, Job, Key, Node, Pod, WebhookConfiguration};
 
 #[derive(Default)]
 pub struct Records {
     pub pods: BTreeMap<Key, Pod>,
-    /// Pods that the audit log says have gone, as they were last seen.
+    /// Pods that the audit log or a watch says have gone, as they were last seen.
     pub past_pods: BTreeMap<Key, Pod>,
     pub removals: BTreeMap<Key, AuditRecord>,
+    pub audited_nodes: HashMap<Key, String>,
     /// `None` for a node that the cluster is known to lack.
     pub nodes: HashMap<String, Option<Node>>,
     pub jobs: BTreeMap<Key, Job>,
@@ -24,9 +25,21 @@ pub struct Records {
     /// Each pod that a Job's events name, and that Job.
     creators: BTreeMap<Key, Key>,
     /// What could not be read, and why.
-    unchecked: BTreeMap<&'static str, String>,
+    unchecked: BTreeMap<String, String>,
     pub now: Timestamp,
+    is_saved: bool,
+    /// These take the place of `now` for what came from a file.
+    pub pods_saved: HashMap<Key, SavedAt>,
+    pub jobs_saved: HashMap<Key, SavedAt>,
     kubectl_flags: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct SavedAt {
+    /// The file's records prove this much, or `--at` states it.
+    pub earliest: Timestamp,
+    /// Its modification time, if that is later. Copying a file changes it.
+    pub hint: Option<Timestamp>,
 }
 
 fn events(of_one: Option<&Vec<Event>>) -> &[Event] {
@@ -36,6 +49,10 @@ fn events(of_one: Option<&Vec<Event>>) -> &[Event] {
 impl Records {
     pub fn new(kubectl_flags: String) -> Self {
         Self { kubectl_flags, ..Self::default() }
+    }
+
+    pub fn saved(kubectl_flags: String) -> Self {
+        Self { is_saved: true, ..Self::new(kubectl_flags) }
     }
 
     pub fn add_pod(&mut self, pod: Pod) {
@@ -63,24 +80,30 @@ impl Records {
             }
             _ => return,
         };
-        let (name, version) = (&event.metadata.name, &event.metadata.resource_version);
-        let is_a_repeat = |it: &Event| {
-            !name.is_empty()
-                && &it.metadata.name == name
-                && &it.metadata.resource_version == version
-        };
-        if !list.iter().any(is_a_repeat) {
-            list.push(event);
+        let name = &event.metadata.name;
+        let same = (!name.is_empty()).then(|| list.iter().position(|it| &it.metadata.name == name));
+        match same.flatten() {
+            Some(index) if event.times() >= list[index].times() => list[index] = event,
+            Some(_) => {}
+            None => list.push(event),
         }
     }
 
     /// Notes a failure to read, which leaves the answer incomplete.
-    pub fn tried<T>(&mut self, what: &'static str, result: Result<T, Error>) -> Option<T> {
+    pub fn tried<T>(&mut self, what: &str, result: Result<T, Error>) -> Option<T> {
         result.inspect_err(|error| self.lacks(what, &error.to_string())).ok()
     }
 
-    pub fn lacks(&mut self, what: &'static str, why: &str) {
-        self.unchecked.entry(what).or_insert_with(|| why.into());
+    /// The first reason counts.
+    pub fn lacks(&mut self, what: &str, why: &str) {
+        self.unchecked.entry(what.into()).or_insert_with(|| why.into());
+    }
+
+    pub fn also_lacks(&mut self, what: &str, why: &str) {
+        let reasons = self.unchecked.entry(what.into()).or_default();
+        if !reasons.contains(why) {
+            *reasons += &format!("{}{why}", if reasons.is_empty() { "" } else { "; " });
+        }
     }
 
     pub fn why_unchecked(&self, what: &str) -> Option<&String> {
@@ -99,7 +122,7 @@ impl Records {
     }
 
     pub fn known_pods(&self) -> BTreeSet<Key> {
-        let named = self.pod_events.keys().chain(self.removals.keys());
+        let named = self.pod_events.keys().chain(self.removals.keys()).chain(self.past_pods.keys());
         self.pods.keys().chain(named).cloned().collect()
     }
 
@@ -139,6 +162,7 @@ impl Records {
             job: job.and_then(|job| self.jobs.get(job)),
             job_events: events(job.and_then(|job| self.job_events.get(job))),
             now: self.now,
+            is_saved: self.is_saved,
             kubectl_flags: &self.kubectl_flags,
             ..Facts::default()
         }
@@ -151,6 +175,8 @@ impl Records {
             events: events(self.pod_events.get(pod)),
             webhooks: &self.webhooks,
             removal: self.removals.get(pod),
+            audited_node: self.audited_nodes.get(pod).map(String::as_str),
+            now: self.pods_saved.get(pod).map_or(self.now, |saved| saved.earliest),
             ..self.with_job(pod, self.job_of(pod).as_ref())
         };
         let leads = own.leads();
@@ -163,10 +189,29 @@ impl Records {
     }
 
     pub fn diagnose_pod(&self, pod: &Key) -> Diagnosis {
-        diagnosis::diagnose(&self.facts(pod))
+        let subject = format!("pod/{}", pod.name);
+        self.diagnose(diagnosis::diagnose, self.facts(pod), self.pods_saved.get(pod), &subject)
     }
 
     pub fn diagnose_job(&self, job: &Key) -> Diagnosis {
-        diagnosis::job::diagnose(&self.with_job(job, Some(job)))
+        let saved = self.jobs_saved.get(job);
+        let now = saved.map_or(self.now, |saved| saved.earliest);
+        let facts = Facts { now, ..self.with_job(job, Some(job)) };
+        self.diagnose(diagnosis::job::diagnose, facts, saved, &format!("job/{}", job.name))
+    }
+
+    fn diagnose(
+        &self,
+        rules: fn(&Facts) -> Diagnosis,
+        facts: Facts,
+        saved: Option<&SavedAt>,
+        subject: &str,
+    ) -> Diagnosis {
+        let mut proven = rules(&facts);
+        if let Some(now) = saved.and_then(|saved| saved.hint) {
+            let later = rules(&Facts { now, ..facts });
+            outlook::add(&mut proven, later, now, subject, &self.kubectl_flags);
+        }
+        proven
     }
 }

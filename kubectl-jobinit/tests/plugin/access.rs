@@ -1,17 +1,30 @@
 //! Finding the cluster, and the one line that each failure gets.
 
 use std::env::join_paths;
-use std::fs;
+use std::io::{ErrorKind, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
 use crate::fixtures::{job, list, node, status, with};
-use crate::server::{Reply, Server, answer, file, kubeconfig, plugin, refusal};
+use crate::server::{PATIENCE, Reply, Server, answer, file, kubeconfig, plugin, refusal};
 
 /// No test's server can be given this port, which is below those that the kernel hands out.
 const CLOSED: &str = "http://127.0.0.1:1";
+/// kubectl uses credentials only over TLS. `tests/cluster` has them accepted.
+const CLOSED_TLS: &str = "https://127.0.0.1:1";
+
+fn credential_plugin(command: &str, script: &str) -> Value {
+    json!({"exec": {
+        "apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never",
+        "command": command, "args": ["-c", script], "installHint": "Install it:\n  like so",
+    }})
+}
 
 #[test]
 fn no_cluster() {
@@ -19,7 +32,8 @@ fn no_cluster() {
         let line = refusal(plugin(&file("")).args(arguments));
         assert!(line.starts_with("error: no cluster is configured"), "{line}");
         let line = refusal(plugin(&file(kubeconfig(CLOSED).to_string())).args(arguments));
-        assert!(line.contains(&format!("the cluster at {CLOSED}: Connection refused")), "{line}");
+        assert!(line.contains(&format!("the cluster at {CLOSED}: ")), "{line}");
+        assert!(line.ends_with("connection refused"), "{line}");
     }
 }
 
@@ -44,21 +58,18 @@ fn answers_that_are_of_no_use() {
 fn a_bad_kubeconfig_is_named_and_never_quoted() {
     let config = kubeconfig(CLOSED);
     let with_plugin = |script: &str| {
-        let exec = json!({"command": "/bin/sh", "args": ["-c", script]});
-        with(config.clone(), json!({"users": [{"name": "test", "user": {"exec": exec}}]}))
-            .to_string()
+        let user =
+            json!({"users": [{"name": "test", "user": credential_plugin("/bin/sh", script)}]});
+        with(kubeconfig(CLOSED_TLS), user).to_string()
     };
     for (content, expected) in [
-        ("users: [{name: a, user: {token: secret}\n: ]".into(), "failed to parse kubeconfig"),
+        ("users: [{name: a, user: {token: secret}\n: ]".into(), "error loading config file"),
         (
             with(config.clone(), json!({"current-context": "lost"})).to_string(),
             "no context \"lost\"",
         ),
-        (
-            with_plugin("echo secret; exit 3"),
-            "the credential plugin /bin/sh failed (exit status: 3)",
-        ),
-        (with_plugin("echo '{secret'"), "printed no credentials"),
+        (with_plugin("echo secret; exit 3"), "/bin/sh failed with exit code 3"),
+        (with_plugin("echo '{secret'"), "getting credentials: decoding stdout"),
     ] {
         let line = refusal(plugin(&file(&content)).arg("why"));
         assert!(line.contains(expected) && !line.contains("secret"), "{line}");
@@ -93,6 +104,8 @@ fn a_bad_command_line_exits_2() {
         "why a/b/c",
         "why job --field-selector a=b",
         "why -f - -l a=b",
+        "why --at now",
+        "why -f - --at 14:05",
         "release --older-than 5",
         "release --older-than=-5m",
         "release job",
@@ -119,18 +132,15 @@ fn a_server_with_no_scheme_is_plain_http_and_gets_no_token() {
     let cluster = json!({"server": server.url.strip_prefix("http://")});
     answer(configured(cluster, json!({"token": "secret"})).args(["why", "job"]));
     assert_eq!(server.requests()[0], "GET /api/v1/namespaces/ci/pods/job");
-    for server in ["", "https://", "/path", "a b"] {
-        assert!(
-            refusal(configured(json!({"server": server}), json!({})).arg("why"))
-                .contains("server is not a URL")
-        );
+    for (server, expected) in [("", "has no server"), ("a b", "invalid character")] {
+        let line = refusal(configured(json!({"server": server}), json!({})).arg("why"));
+        assert!(line.contains(expected), "{line}");
     }
 }
 
 #[test]
 fn a_loopback_server_is_not_proxied_unless_the_kubeconfig_says_so() {
-    let (server, proxy) =
-        (one_pod(), Server::start([("CONNECT", Reply::Body(502, String::new()))]));
+    let (server, proxy) = (one_pod(), Server::start([("nodes", Reply::Body(502, String::new()))]));
     let variables =
         [("HTTP_PROXY", &*proxy.url), ("HTTPS_PROXY", &proxy.url), ("NO_PROXY", "example.com,")];
     answer(server.plugin().envs(variables).args(["why", "job"]));
@@ -140,37 +150,59 @@ fn a_loopback_server_is_not_proxied_unless_the_kubeconfig_says_so() {
             .env("NO_PROXY", "*")
             .arg("why"),
     );
-    assert_eq!(proxy.requests(), [server.url.replace("http://", "CONNECT ")]);
+    assert_eq!(proxy.requests(), [format!("GET {}/api/v1/nodes?limit=500", server.url)]);
 }
 
 #[test]
-fn a_credential_plugin_runs_once_and_is_heard() {
-    let runs = file("");
-    let credential =
-        json!({"status": {"token": "given", "expirationTimestamp": "2001-01-01T00:00:00Z"}});
-    let script = format!("echo \"$KUBERNETES_EXEC_INFO\" >>\"$RUNS\"; echo '{credential}'");
-    let exec = json!({"command": "/bin/sh", "args": ["-c", script], "env": [{"name": "RUNS", "value": runs}], "provideClusterInfo": true});
-    let server = one_pod();
-    answer(configured(json!({"server": server.url}), json!({"exec": exec})).args(["why", "job"]));
-    assert!(server.requests().iter().all(|request| request.ends_with(" Bearer given")));
-    let runs = fs::read_to_string(runs).unwrap();
-    assert!(runs.lines().count() == 1 && runs.contains(&server.url), "{runs}");
-
-    for (exec, expected) in [
-        (
-            json!({"command": "/bin/sh", "args": ["-c", "echo log in first >&2; exit 1"], "interactiveMode": "Never"}),
-            "log in first\nerror: ",
-        ),
-        (
-            json!({"command": "absent", "installHint": "Install it:\n  like so"}),
-            "\nInstall it:\n  like so\n",
-        ),
+fn a_credential_plugin_is_heard() {
+    for (user, expected) in [
+        (credential_plugin("/bin/sh", "echo log in first >&2; exit 1"), "log in first\n"),
+        (credential_plugin("absent", ""), "Install it: like so"),
     ] {
-        let output = configured(json!({"server": CLOSED}), json!({"exec": exec}))
-            .arg("why")
-            .output()
-            .unwrap();
-        assert_eq!(String::from_utf8(output.stderr).unwrap().matches(expected).count(), 1);
+        let output = configured(json!({"server": CLOSED_TLS}), user).arg("why").output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(stderr.matches(expected).count(), 1, "{stderr}");
+    }
+}
+
+#[test]
+fn a_server_may_have_a_path() {
+    let server = one_pod();
+    let cluster = json!({"server": format!("{}/k8s/clusters/one", server.url)});
+    answer(configured(cluster, json!({})).args(["why", "job"]));
+    assert_eq!(server.requests()[0], "GET /k8s/clusters/one/api/v1/namespaces/ci/pods/job");
+}
+
+#[test]
+fn a_missing_kubectl_or_user_is_named() {
+    let line = refusal(one_pod().plugin().env("PATH", "/absent").arg("why"));
+    assert!(line.starts_with("error: cannot run kubectl"), "{line}");
+    let line = refusal(configured(json!({"server": CLOSED_TLS}), json!({})).arg("why"));
+    assert!(line.contains("has no credentials"), "{line}");
+}
+
+#[test]
+fn kubectls_proxy_is_private_and_never_outlives_the_plugin() {
+    let folder = tempfile::tempdir().unwrap();
+    let server =
+        Server::start([("limit=", list(&[job()], "1").into()), ("watch=true", Reply::Stalls)]);
+    let mut command = server.plugin();
+    command.env("TMPDIR", folder.path()).arg("watch").stderr(Stdio::piped());
+    let mut watch = command.spawn().unwrap();
+    watch.stderr.as_mut().unwrap().read_exact(&mut [0; "Watching".len()]).unwrap();
+
+    let own = fs::read_dir(&folder).unwrap().next().unwrap().unwrap();
+    assert_eq!(own.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    let mut client = UnixStream::connect(own.path().join("proxy")).unwrap();
+    client.set_read_timeout(Some(PATIENCE)).unwrap();
+    watch.kill().unwrap();
+    watch.wait().unwrap();
+    let end = client.read(&mut [0]).map_err(|error| error.kind());
+    assert!(matches!(end, Ok(0) | Err(ErrorKind::ConnectionReset)), "{end:?}");
+    let deadline = Instant::now() + PATIENCE;
+    while own.path().exists() {
+        assert!(Instant::now() < deadline, "its folder stays");
+        thread::sleep(Duration::from_millis(10));
     }
 }
 
@@ -200,14 +232,4 @@ fn completion_gives_commands_flags_and_pods() {
         answer(Command::new("bash").args(["-c", &format!("{script}\ncomplete -p")]))
             .contains(" kubectl-jobinit")
     );
-}
-
-#[test]
-fn a_token_file_may_end_in_a_newline() {
-    let server = one_pod();
-    answer(
-        configured(json!({"server": server.url}), json!({"tokenFile": file("given\n")}))
-            .args(["why", "job"]),
-    );
-    assert!(server.requests()[0].ends_with(" Bearer given"));
 }

@@ -94,7 +94,7 @@ fn nothing_is_offered_that_would_block_the_drain_of_a_spot_node() {
     let cordoned = with(node("True"), json!({"spec": {"unschedulable": true}}));
     expect(
         &of(evicted(), cordoned.clone(), &[]),
-        &["evicted by a drain", "pod_disruption_budget"],
+        &["evicted by a drain", "pod_disruption_budget", "get poddisruptionbudgets"],
         &[],
     );
     let spot =
@@ -290,6 +290,7 @@ fn an_autoscaler_at_its_limit_is_not_a_wrong_selector() {
     let pod = unscheduled("Unschedulable", "3 node(s) didn't match Pod's node selector", -99);
     for refusal in [
         from("cluster-autoscaler", event("NotTriggerScaleUp", "1 max node group size reached", -5)),
+        from("karpenter", event("FailedScheduling", "node limits have been exhausted", -5)),
         from(
             "karpenter",
             event("FailedScheduling", "instance types exceed limits for nodepool", -5),
@@ -309,4 +310,87 @@ fn the_kubelets_reason_gets_its_own_remedy() {
             json!({"status": {"phase": "Failed", "reason": "Evicted", "message": message}});
         expect(&of(with(job(), status), Value::Null, &[]), &[remedy], &["requests and limits"]);
     }
+}
+
+const FIX: &str = r#""purpose":"fix""#;
+
+fn in_gitlab(pod: Value) -> Value {
+    with(pod, json!({"metadata": {"annotations": {"job.runner.gitlab.com/id": "7"}}}))
+}
+
+#[test]
+fn a_gitlab_job_gets_no_class_that_would_defeat_pause_pods() {
+    let related = json!({"related": {"namespace": "prod", "name": "rival"}});
+    let incident = Incident {
+        pod: in_gitlab(disrupted(job(), "PreemptionByScheduler")),
+        rival: with(running("rival"), json!({"spec": {"priority": 50_000}})),
+        events: vec![with(event("Preempted", "", -5), related)],
+        ..Incident::default()
+    };
+    expect(&incident.diagnosis(), &["pause-pod=true", "priority_class_name"], &[FIX]);
+}
+
+#[test]
+fn karpenters_deadline_may_be_a_repair() {
+    let deletion = from("karpenter", event("Disrupted", "Deleting the pod", -5));
+    let gone = |events: &[Value]| on_a_sound_node(Value::Null, events);
+    expect(&gone(std::slice::from_ref(&deletion)), &["repairs an unhealthy node"], &[FIX]);
+    let fault = on_node(event("InstanceUnhealthy", "", -9));
+    expect(&gone(&[deletion, fault]), &["was unhealthy"], &[FIX, "terminationGracePeriod"]);
+}
+
+#[test]
+fn a_gitlab_pod_that_reached_its_deadline_is_not_given_a_longer_timeout() {
+    let status = json!({"status": {"reason": "DeadlineExceeded"}});
+    let pod = in_gitlab(with(exited(job(), 143, "Error", ""), status));
+    expect(&on_a_sound_node(pod.clone(), &[]), &["probably lost it"], &["Raise"]);
+    expect(&on_a_sound_node(deleted(pod, 25, 30), &[]), &["job's page"], &["Raise"]);
+}
+
+#[test]
+fn each_container_of_a_gitlab_pod_has_its_own_limit() {
+    for (name, setting) in [
+        ("build", "(memory_limit"),
+        ("helper", "(helper_memory_limit"),
+        ("svc-0", "(service_memory_limit"),
+        ("postgres", "(service_memory_limit"),
+    ] {
+        let mut pod = in_gitlab(exited(job(), 137, "OOMKilled", ""));
+        pod["status"]["containerStatuses"][0]["name"] = name.into();
+        pod["spec"]["containers"][0] =
+            json!({"name": name, "resources": {"limits": {"memory": "1Gi"}}});
+        expect(&on_a_sound_node(pod, &[]), &[setting], &[]);
+    }
+    let message = r#"Container postgres exceeded its local ephemeral storage limit "1Gi"."#;
+    let evicted = with(job(), json!({"status": {"reason": "Evicted", "message": message}}));
+    expect(&on_a_sound_node(in_gitlab(evicted), &[]), &["service_ephemeral_storage_limit"], &[]);
+}
+
+#[test]
+fn no_webhook_is_blamed_in_a_cluster_that_has_none() {
+    let finished = deleted(exited(job(), 0, "Completed", ""), -99, 0);
+    let pod = held_by(&["batch.kubernetes.io/job-tracking"], finished);
+    expect(&on_a_sound_node(pod, &[]), &["kube-controller-manager", "--dry-run"], &["webhook"]);
+}
+
+#[test]
+fn a_probe_that_the_runtime_could_not_start_is_not_to_be_corrected() {
+    let errored = |why: &str| {
+        let message = format!("Liveness probe errored: rpc error: OCI runtime exec failed: {why}");
+        on_a_sound_node(job(), &[event("Unhealthy", &message, -5)])
+    };
+    expect(&errored("cannot exec in a stopped container"), &["by the runtime"], &[FIX]);
+    expect(&errored("executable file not found in $PATH"), &["add that program"], &[]);
+}
+
+#[test]
+fn no_grace_setting_is_advised_where_the_pods_period_is_the_deadline() {
+    let after = |last_line: &str| {
+        on_a_sound_node(exited(job(), 137, "Error", &format!("{STOPPED}\n{last_line}")), &[])
+    };
+    let cut_off = after("29s into the stop, still waiting for tofu (pid 9)");
+    expect(&cut_off, &["lengthen the pod's grace period"], &["JOBINIT_GRACE"]);
+    let killed = "the stop took 4s; killed at the 4s deadline: tofu (pid 9";
+    expect(&after(&format!("{killed})")), &["With neither"], &["lengthen"]);
+    expect(&after(&format!("{killed}, ignores SIGTERM)")), &["handle the signal"], &["JOBINIT_"]);
 }

@@ -19,7 +19,7 @@ fn a_sound_pod_has_no_cause() {
 fn a_container_is_overdue_once_the_kubelet_has_had_time_to_report() {
     assert_eq!(causes(deleted(job(), 29, 30), &[]), [InGrace, Deleted]);
     assert_eq!(causes(deleted(job(), -10, 30), &[]), [InGrace, Deleted]);
-    assert_eq!(causes(deleted(job(), -11, 30), &[]), [Overdue, Deleted]);
+    assert_eq!(causes(deleted(job(), -11, 30), &[]), [Overdue]);
     assert!(says(
         &of(deleted(job(), -11, 30), Value::Null, &[]),
         "a lost node would look the same"
@@ -30,7 +30,7 @@ fn a_container_is_overdue_once_the_kubelet_has_had_time_to_report() {
 fn a_teardown_is_stuck_only_when_overdue() {
     for (due, is_stuck) in [(20, false), (-60, true)] {
         let diagnosis = of(deleted(exited(job(), 0, "Completed", ""), due, 30), node("True"), &[]);
-        assert_eq!((kinds(&diagnosis), diagnosis.stuck), (vec![Teardown, Deleted], is_stuck));
+        assert_eq!((kinds(&diagnosis)[0], diagnosis.stuck), (Teardown, is_stuck));
     }
 }
 
@@ -45,14 +45,22 @@ fn every_cause_is_named_but_a_lost_nodes_containers_are_not_believed() {
 }
 
 #[test]
-fn only_a_silent_node_is_offered_the_taint_and_only_once() {
-    let tainted = with(
-        node("Unknown"),
-        json!({"spec": {"taints": [{"key": "node.kubernetes.io/out-of-service"}]}}),
-    );
-    for (node, is_offered) in [(node("Unknown"), true), (node("False"), false), (tainted, false)] {
+fn only_a_long_silent_node_is_offered_the_taint_and_only_once() {
+    let since = |status, time| {
+        let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": at(time)});
+        with(node(status), json!({"status": {"conditions": [ready]}}))
+    };
+    let taints = json!({"spec": {"taints": [{"key": "node.kubernetes.io/out-of-service"}]}});
+    for (node, is_offered) in [
+        (since("Unknown", -400), true),
+        (since("Unknown", -5), false),
+        (node("Unknown"), false),
+        (since("False", -400), false),
+        (with(since("Unknown", -400), taints), false),
+    ] {
         let diagnosis = of(job(), node, &[]);
         assert_eq!((diagnosis.stuck, says(&diagnosis, "kubectl taint")), (true, is_offered));
+        assert!(!diagnosis.causes[0].steps[0].advice.contains("deletes all"));
     }
 }
 
@@ -116,7 +124,7 @@ fn an_exit_is_read_from_its_report_before_its_code() {
         (126, "Error", "the job's own words: killed at the 4s deadline: x".into(), &[Failed]),
         (143, "Error", String::new(), &[Stopped]),
         (137, "Error", String::new(), &[Killed]),
-        (137, "ContainerStatusUnknown", String::new(), &[Unknown]),
+        (137, "ContainerStatusUnknown", String::new(), &[ContainerLost]),
     ] {
         assert_eq!(
             causes(exited(job(), code, reason, &message), &[]),

@@ -4,7 +4,7 @@ use kubectl_jobinit::diagnosis::Kind::*;
 use serde_json::{Value, json};
 
 use crate::fixtures::*;
-use crate::incident::{Incident, causes, expect, kinds, of, on_a_sound_node};
+use crate::incident::{Incident, causes, expect, kinds, of, on_a_sound_node, says};
 
 fn stopped() -> Value {
     from("kubelet", event("Killing", "Stopping container build", -60))
@@ -115,15 +115,14 @@ fn a_failed_kill_is_named_in_a_pod_that_is_there() {
 #[test]
 fn a_vanished_node_is_named_whatever_the_grace_period() {
     let annotations = json!({"actions-runner/id": "42", "actions-runner/unregistration-failure-message": "still running a job"});
-    for (state, word) in [
-        (json!({"running": {}}), "record says running"),
-        (
-            json!({"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}}),
-            "record says ContainerStatusUnknown",
-        ),
+    let lost = json!({"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}});
+    for (phase, state, is_awaited) in [
+        ("Running", json!({"running": {}}), true),
+        ("Failed", json!({"running": {}}), false),
+        ("Failed", lost, false),
     ] {
         let status =
-            json!({"phase": "Failed", "containerStatuses": [{"name": "runner", "state": state}]});
+            json!({"phase": phase, "containerStatuses": [{"name": "runner", "state": state}]});
         let runner = with(
             held_by(&[ARC], job()),
             json!({"metadata": {"annotations": annotations}, "status": status}),
@@ -132,9 +131,11 @@ fn a_vanished_node_is_named_whatever_the_grace_period() {
             let pod = deleted(runner.clone(), -200_000, grace);
             let diagnosis =
                 Incident { pod, node_has_vanished: true, ..Incident::default() }.diagnosis();
-            assert_eq!(kinds(&diagnosis), [NodeGone, Finalizer, Deleted]);
+            assert_eq!(kinds(&diagnosis), [NodeGone, Finalizer]);
             let remedy = if grace == 0 { "jobinit release -n ci" } else { "--force" };
-            expect(&diagnosis, &[word, "GitHub is 42", "still running a job", remedy], &["Repair"]);
+            expect(&diagnosis, &["GitHub is 42", "still running a job", remedy], &["at fault"]);
+            assert_eq!(says(&diagnosis, "ARC waits for the runner"), is_awaited);
+            assert_eq!(says(&diagnosis, "down, or blocked"), !is_awaited && grace == 0);
         }
         let unready = Incident {
             pod: deleted(with(runner, json!({"status": {"phase": "Running"}})), -999, 0),
@@ -226,4 +227,69 @@ fn an_exit_is_no_riddle_once_the_disruption_is_known() {
 fn a_nodes_warning_is_put_forward_when_nothing_else_is_left() {
     let events = [from("kubelet", event("Started", "", -90)), on_node(event("SystemOOM", "", -9))];
     expect(&on_a_sound_node(Value::Null, &events), &["had the warning SystemOOM"], &["not tell"]);
+}
+
+#[test]
+fn kueue_is_known_by_its_condition_or_its_event() {
+    let message =
+        "Preempted to accommodate a workload (UID: 1) due to reclamation within the cohort";
+    let marked = |reason, message| {
+        let target = json!({"type": "TerminationTarget", "status": "True", "reason": reason, "message": message});
+        with(deleted(job(), 25, 30), json!({"status": {"conditions": [target]}}))
+    };
+    let stop = from("pod-kueue-controller", event("Stopped", message, -60));
+    let by_its_job = [
+        on_job(stop.clone()),
+        on_job(from("job-controller", event("SuccessfulDelete", "Deleted pod: job", -59))),
+    ];
+    for diagnosis in [
+        on_a_sound_node(marked("WorkloadEvictedDueToPreempted", message), &[]),
+        on_a_sound_node(Value::Null, &[stop]),
+        on_a_sound_node(Value::Null, &by_its_job),
+    ] {
+        assert_eq!(kinds(&diagnosis).last(), Some(&Preempted));
+        expect(&diagnosis, &["preempted by Kueue", "cohort"], &["priorityclass", "AUDIT_LOG"]);
+    }
+    let timed_out = on_a_sound_node(marked("WorkloadEvictedDueToPodsReadyTimeout", ""), &[]);
+    expect(&timed_out, &["stopped by Kueue"], &["preempted"]);
+}
+
+#[test]
+fn a_lost_container_is_a_cause_unless_the_pod_was_taken_away() {
+    let lost = exited(job(), 137, "ContainerStatusUnknown", "The container could not be located");
+    expect(
+        &on_a_sound_node(lost.clone(), &[]),
+        &["lost container build", "node worker"],
+        &["SIGKILL"],
+    );
+    assert_eq!(causes(disrupted(lost, "EvictionByEvictionAPI"), &[]), [Evicted]);
+}
+
+#[test]
+fn the_node_that_a_pod_went_with_is_named() {
+    let scheduled = from(
+        "default-scheduler",
+        event("Scheduled", "Successfully assigned ci/job to spot-1", -99),
+    );
+    assert!(of(Value::Null, Value::Null, &[scheduled]).state.contains("from node spot-1"));
+    let collected = disrupted(exited(job(), 137, "ContainerStatusUnknown", ""), "DeletionByPodGC");
+    expect(&of(collected, Value::Null, &[]), &["its node worker is gone"], &[]);
+}
+
+#[test]
+fn a_plain_deletion_is_left_out_where_another_cause_explains_the_pod() {
+    let held = |pod| held_by(&["a/b"], deleted(pod, -99, 0));
+    assert_eq!(causes(held(exited(job(), 0, "Completed", "")), &[]), [Finalizer]);
+    assert_eq!(causes(held(waiting("PodInitializing", -99)), &[]), [Finalizer, Deleted]);
+    assert_eq!(kinds(&of(deleted(job(), -99, 30), node("Unknown"), &[])), [NodeNotReady]);
+    let failure = event("Unhealthy", "Liveness probe failed: no", -61);
+    assert_eq!(causes(Value::Null, &[failure, stopped()]), [ProbeFails]);
+}
+
+#[test]
+fn a_nodes_all_clear_or_rebalance_is_no_notice() {
+    let rebalance = event("SQSTermination", "Rebalance recommendation event received.", -70);
+    for harmless in [event("NoPreemptScheduled", "", -70), rebalance] {
+        assert_eq!(causes(Value::Null, &[stopped(), on_node(harmless)]), [Unknown]);
+    }
 }

@@ -1,5 +1,7 @@
 //! What `release` leaves alone. `tests/cluster` has it free pods on a real API server.
 
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::fixtures::*;
@@ -81,5 +83,26 @@ fn a_refused_removal_is_told_in_every_format() {
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_eq!(output.status.code(), Some(1));
         assert!(text.contains("a webhook denies it") && !text.contains("pod/job"), "{text}");
+    }
+}
+
+#[test]
+fn a_runners_id_is_out_before_its_pod_is_touched() {
+    let runner =
+        with(stranded(), json!({"metadata": {"annotations": {"actions-runner/id": "4711"}}}));
+    for format in ["wide", "name", "json"] {
+        let pods = list(std::slice::from_ref(&runner), "1");
+        let server = Server::start([("pods?", pods.into()), ("nodes/worker", absent())]);
+        let mut command = server.plugin();
+        command
+            .args(["release", "--yes", "-o", format])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        server.await_request("PATCH");
+        child.kill().unwrap();
+        let output = child.wait_with_output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(text.contains("ci/job") && text.contains("4711"), "{text}");
     }
 }

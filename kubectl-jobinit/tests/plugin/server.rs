@@ -1,24 +1,34 @@
 //! A scripted API server on loopback, for what a real one cannot be made to do at will, and the
 //! plugin's binary with a kubeconfig of its own.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 use std::{fs, process, thread};
 
+use jiff::SignedDuration;
 use serde_json::{Value, json};
 
+use crate::fixtures::NOW;
+
 pub const PATIENCE: Duration = Duration::from_secs(60);
+
+static KUBECTL_FOLDER: LazyLock<String> = LazyLock::new(|| {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/install-kubectl");
+    answer(&mut Command::new(script)).trim_end().into()
+});
 
 const EMPTY: &str = r#"{"metadata": {}, "items": []}"#;
 
 pub enum Reply {
     Body(u16, String),
-    /// The connection closes before the announced length.
+    /// The connection closes before the last chunk.
     BreaksOff(String),
     /// The answer begins, and nothing follows.
     Stalls,
@@ -51,23 +61,31 @@ impl Server {
                 let index = script.iter().position(|(key, _)| format!("{request}$").contains(key));
                 let is_other_list = request.contains("limit=") && !request.contains("pods?");
                 let _ = record.send(request);
-                let (code, length, body) = match index.map(|index| script.remove(index).1) {
-                    Some(Reply::Body(code, body)) => (code, body.len(), body),
-                    Some(Reply::BreaksOff(body)) => (200, body.len() + 1, body),
+                let whole = |code, body: &str| {
+                    (code, format!("Content-Length: {}\r\n\r\n{body}", body.len()))
+                };
+                let (code, rest) = match index.map(|index| script.remove(index).1) {
+                    Some(Reply::Body(code, body)) => whole(code, &body),
+                    Some(Reply::BreaksOff(body)) => {
+                        let length = body.len() + 1;
+                        (
+                            200,
+                            format!("Transfer-Encoding: chunked\r\n\r\n{length:x}\r\n{body} \r\n"),
+                        )
+                    }
                     Some(Reply::Stalls) => {
                         let _ = write!(stream, "HTTP/1.1 200 \r\nContent-Length: 1\r\n\r\n");
                         unanswered.push(stream);
                         continue;
                     }
-                    None if is_other_list => (200, EMPTY.len(), EMPTY.into()),
+                    None if is_other_list => whole(200, EMPTY),
                     Some(Reply::Silence) | None => {
                         unanswered.push(stream);
                         continue;
                     }
                 };
-                let head =
-                    "Date: Sun, 09 Sep 2001 01:46:40 GMT\r\nConnection: close\r\nContent-Length";
-                let _ = write!(stream, "HTTP/1.1 {code} \r\n{head}: {length}\r\n\r\n{body}");
+                let head = "Date: Sun, 09 Sep 2001 01:46:40 GMT\r\nConnection: close";
+                let _ = write!(stream, "HTTP/1.1 {code} \r\n{head}\r\n{rest}");
             }
         });
         Self { url, requests }
@@ -75,6 +93,10 @@ impl Server {
 
     pub fn requests(&self) -> Vec<String> {
         self.requests.try_iter().collect()
+    }
+
+    pub fn await_request(&self, words: &str) {
+        while !self.requests.recv_timeout(PATIENCE).unwrap().contains(words) {}
     }
 
     pub fn plugin(&self) -> Command {
@@ -89,8 +111,8 @@ fn read_request(stream: &TcpStream) -> String {
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
     let mut request = head.first().cloned().unwrap_or_default().replace(" HTTP/1.1", "");
-    request.extend(header("authorization:"));
-    let length = header("content-length: ").map_or(0, |length| length.parse().unwrap());
+    request.extend(header("Authorization:"));
+    let length = header("Content-Length: ").map_or(0, |length| length.parse().unwrap());
     reader.take(length).read_to_string(&mut request).unwrap();
     request
 }
@@ -115,7 +137,7 @@ pub fn file(content: impl AsRef<[u8]>) -> PathBuf {
 /// With no other variable, so that it finds no real cluster and no proxy.
 pub fn plugin(kubeconfig: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kubectl-jobinit"));
-    command.env_clear().env("KUBECONFIG", kubeconfig);
+    command.env_clear().env("KUBECONFIG", kubeconfig).env("PATH", &*KUBECTL_FOLDER);
     command
 }
 
@@ -136,4 +158,24 @@ pub fn refusal(command: &mut Command) -> String {
         "{text}"
     );
     text.trim_end().into()
+}
+
+/// `why -f`, on a file that was last modified so many seconds after the fixtures' moment.
+pub fn why_in_a_file(content: impl AsRef<[u8]>, modified: i64) -> Command {
+    let path = file(content);
+    let time = NOW + SignedDuration::from_secs(modified);
+    File::options().write(true).open(&path).unwrap().set_modified(time.into()).unwrap();
+    let mut command = plugin(&file("not a kubeconfig"));
+    command.args(["why", "-f"]).arg(path);
+    command
+}
+
+pub fn json_answer(command: &mut Command) -> Value {
+    serde_json::from_str(&answer(command.arg("-ojson"))).unwrap()
+}
+
+/// Of a diagnosis, or of its outlook.
+pub fn kinds_in(diagnosis: &Value) -> Vec<&str> {
+    let causes = diagnosis["causes"].as_array().into_iter().flatten();
+    causes.map(|cause| cause["kind"].as_str().unwrap()).collect()
 }

@@ -113,3 +113,53 @@ fn a_pod_on_a_node_that_is_starting_gets_five_minutes() {
     }
     assert!(of(job(), node("False"), &[]).stuck);
 }
+
+fn of_containers(labels: Value, statuses: &[Value]) -> Value {
+    let containers = Vec::from_iter(statuses.iter().map(|status| json!({"name": status["name"]})));
+    let spec = json!({"restartPolicy": "Never", "containers": containers});
+    with(
+        job(),
+        json!({"metadata": {"labels": labels}, "spec": spec, "status": {"containerStatuses": statuses}}),
+    )
+}
+
+#[test]
+fn a_pod_in_which_one_container_has_failed_is() {
+    for (statuses, expected) in [
+        ([ended("step-build", 137, -400), runs("step-push", -500)], true),
+        ([runs("maven", -500), ended("jnlp", 255, -400)], true),
+        ([runs("first", -500), ended("second", 1, -400)], true),
+        ([ended("step-build", 137, -5), runs("step-push", -500)], false),
+        ([runs("work", -500), ended("istio-proxy", 1, -400)], false),
+    ] {
+        let pod = of_containers(json!({}), &statuses);
+        assert_eq!(causes(pod.clone(), &[]).contains(&PartlyFailed), expected, "{pod}");
+        expect(&on_a_sound_node(pod.clone(), &[]), &[], &["native sidecar"]);
+        assert_eq!(is_stuck(pod), expected);
+    }
+    let gitlab = json!({"metadata": {"annotations": {"job.runner.gitlab.com/id": "7"}}});
+    for (name, expected) in [("helper", true), ("postgres", false)] {
+        let pod = of_containers(json!({}), &[runs("build", -500), ended(name, 1, -400)]);
+        assert_eq!(is_stuck(with(pod, gitlab.clone())), expected);
+    }
+}
+
+#[test]
+fn a_controllers_own_container_is_not_to_become_a_sidecar() {
+    for (label, statuses, controller) in [
+        ("workflows.argoproj.io/workflow", [runs("wait", -500), ended("main", 0, -400)], "Argo"),
+        (
+            "buildkite.com/job-uuid",
+            [runs("agent", -500), ended("container-0", 0, -400)],
+            "Buildkite",
+        ),
+        ("unknown", [ended("work", 0, -400), runs("agent", -500)], "whatever made the pod"),
+    ] {
+        let diagnosis = on_a_sound_node(of_containers(json!({label: "a"}), &statuses), &[]);
+        expect(&diagnosis, &["sidecar-outlives", controller], &["native sidecar", r#""fix""#]);
+    }
+    let checked_out = [ended("checkout", 0, -400), runs("container-0", -500)];
+    assert!(!is_stuck(of_containers(json!({"buildkite.com/job-uuid": "a"}), &checked_out)));
+    let meshed = of_containers(json!({}), &[runs("istio-proxy", -500), ended("work", 1, -400)]);
+    expect(&on_a_sound_node(meshed, &[]), &["native sidecar"], &[]);
+}

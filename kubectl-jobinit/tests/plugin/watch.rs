@@ -1,7 +1,8 @@
 //! `watch` over connections that break.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::mpsc::channel;
 use std::thread;
 
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 use crate::fixtures::{
     STOPPED, deleted, disrupted, event, exited, list, running, status, unscheduled, waiting, with,
 };
-use crate::server::{PATIENCE, Reply, Server};
+use crate::server::{PATIENCE, Reply, Server, answer, file};
 
 /// The changes get the versions 11, 12 and so on.
 fn stream(changes: &[(&str, Value)]) -> String {
@@ -219,4 +220,36 @@ fn a_misspelt_namespace_is_not_watched_in_silence() {
     ]);
     let stderr = server.plugin().arg("watch").output().unwrap().stderr;
     assert!(stderr.starts_with(b"warning: the cluster has no namespace \"ci\"\n"));
+}
+
+#[test]
+fn a_pod_that_went_with_its_node_names_it() {
+    let collected =
+        disrupted(exited(running("job"), 137, "ContainerStatusUnknown", ""), "DeletionByPodGC");
+    let (lines, _) =
+        watch(&[], vec![listing(&[running("job")], "1"), changes(&[("MODIFIED", collected)])]);
+    assert!(lines[0].ends_with("| on node worker"), "{lines:?}");
+}
+
+#[test]
+fn the_manuals_command_totals_the_stops() {
+    let endings = [
+        "the stop took 1s",
+        "2 processes ended in 3s",
+        "29s into the stop, still waiting for tofu (pid 9)",
+    ];
+    let pods =
+        endings.map(|it| ("ADDED", exited(running(it), 143, "Error", &format!("{STOPPED}\n{it}"))));
+    let server = Server::start([listing(&[running("job")], "1"), changes(&pods)]);
+    let mut command = server.plugin();
+    let mut child = command.args(["watch", "-ojson"]).stdout(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines().take(pods.len());
+    let log = file(format!("Watching.\n{}", Vec::from_iter(lines.map(Result::unwrap)).join("\n")));
+    child.kill().unwrap();
+    child.wait().unwrap();
+
+    let manual = include_str!("../../../docs/plugin.md");
+    let totals = manual.lines().find(|line| line.trim_start().starts_with("jq ")).unwrap();
+    let output = answer(Command::new("sh").args(["-c", totals]).stdin(File::open(log).unwrap()));
+    assert_eq!(Vec::from_iter(output.split_whitespace()), ["1", "cut-off", "2", "finished"]);
 }

@@ -15,6 +15,8 @@ from . import ROOT
 from .wait import PATIENCE, run, until
 
 IMAGE = "registry.example.com/kubectl-jobinit:0.1.0"
+# It is at work until it is killed, as `sleep`.
+CLEANS_UP_FOR_LONG = "trap 'exec sleep 600' TERM; echo started; while :; do sleep 1; done"
 
 
 @functools.cache

@@ -28,12 +28,14 @@ def relay(folder, before_a_patch):
     """Yields the path of a kubeconfig whose requests are passed on, each PATCH after a call with its path."""
     config = kubeconfig()
     cluster = config["clusters"][0]["cluster"]
+    token = config["users"][0]["user"]["token"]
     context = ssl.create_default_context(cafile=cluster["certificate-authority"])
 
     class Relay(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            headers = {name: self.headers[name] for name in ("authorization", "content-type") if name in self.headers}
+            # kubectl sends no token over plain HTTP.
+            headers = {"authorization": f"Bearer {token}", "content-type": self.headers.get("content-type", "")}
             connection = http.client.HTTPSConnection("127.0.0.1", context=context)
             connection.request(self.command, self.path, body, headers)
             response = connection.getresponse()

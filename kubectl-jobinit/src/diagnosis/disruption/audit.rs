@@ -4,6 +4,8 @@ use crate::diagnosis::{Case, Cause, Kind};
 use crate::objects::AuditRecord;
 use crate::text::quoted;
 
+const ASK: &str = "Only the API server's audit log says who. With AUDIT_LOG set to that file:";
+
 /// Kubernetes' controllers show in the user's name or, if they share one account, in the agent's.
 pub fn names(record: &AuditRecord, program: &str) -> bool {
     record.user.username.contains(program) || record.user_agent.contains(program)
@@ -23,7 +25,7 @@ pub fn kind_of(record: &AuditRecord) -> Kind {
     }
 }
 
-pub fn cite(case: &Case, record: &AuditRecord) -> String {
+pub fn cite(record: &AuditRecord) -> String {
     let verb = if record.is_eviction() { "evicted" } else { "deleted" };
     let mut line = format!("audit log: {verb} by {}", record.user.username);
     if let Some(user) = &record.impersonated_user {
@@ -33,7 +35,7 @@ pub fn cite(case: &Case, record: &AuditRecord) -> String {
         line += &format!(" ({})", record.user_agent);
     }
     match record.time() {
-        Some(time) => format!("{line} at {time:.0}, {}", case.ago(Some(time))),
+        Some(time) => format!("{line} at {time:.0}"),
         None => line,
     }
 }
@@ -57,12 +59,17 @@ pub fn deleter(case: &Case) -> Option<String> {
     Some(format!("deleted by {who}"))
 }
 
+/// Whether all that the cause has to offer is the audit log.
+pub fn asks_who(cause: &Cause) -> bool {
+    matches!(&cause.steps[..], [step] if step.advice == ASK)
+}
+
 pub fn ask_the_audit_log(case: &Case, cause: Cause) -> Cause {
     if case.removal.is_some() {
         return cause;
     }
     cause.check(
-        "Only the API server's audit log says who. With AUDIT_LOG set to that file:",
+        ASK,
         format!(
             "kubectl jobinit why -f \"$AUDIT_LOG\" -n {} {}",
             quoted(case.namespace),

@@ -48,9 +48,16 @@ impl<'a> Evictor<'a> {
 pub fn announced_by(event: &Event) -> Option<Evictor<'_>> {
     let author = event.author();
     let is_the_kubelets = author == "kubelet" || (author.is_empty() && event.is_warning());
+    let is_in_karpenters_words = ["Evicted pod", "Deleting the pod to accommodate"]
+        .iter()
+        .any(|words| event.message.starts_with(words));
     match event.reason.as_str() {
         "ScaleDown" => Some(Evictor::ClusterAutoscaler),
         "Evicted" if is_the_kubelets => None,
+        // A table may leave the author out.
+        "Evicted" | "Disrupted" if author.is_empty() && is_in_karpenters_words => {
+            Some(Evictor::Karpenter)
+        }
         "Evicted" | "Disrupted" if author.is_empty() => {
             Some(Evictor::Other("a controller that gives no name"))
         }
@@ -117,7 +124,7 @@ pub fn verb(case: &Case) -> Option<String> {
     Some(format!("{verb} by {}", evictor.name()))
 }
 
-/// Karpenter deletes the pods that are left at the end of a node's terminationGracePeriod.
+/// Karpenter deletes the pods that are left at a node's deadline.
 fn ran_out_of_patience(case: &Case) -> bool {
     case.last_event(|event| event.reason == "Disrupted").is_some()
 }
@@ -149,7 +156,7 @@ pub fn explain(case: &Case, cause: Cause) -> Cause {
         );
     }
     let is_spot = case.found_node().is_some_and(Node::is_spot);
-    let place = definition(case.pod, "pod_annotations");
+    let place = definition(case, "pod_annotations");
     match evictor {
         Some(Evictor::Karpenter) => karpenter(case, &place, cause),
         Some(Evictor::ClusterAutoscaler) => cause.advise(&format!(
@@ -190,7 +197,8 @@ fn drain(case: &Case, cause: Cause) -> Cause {
         Some(false) => {
             "Cordon a node, and let its jobs end, before you drain it. On nodes that are not \
              spot, a GitLab runner's pod_disruption_budget (from 18.10) makes drains wait for \
-             running jobs, which also holds up upgrades."
+             running jobs, which also holds up upgrades. First give the runner the rights to \
+             create and get poddisruptionbudgets: without them, every job fails."
         }
         None => {
             "If the drain was planned, cordon the next node and let its jobs end first. If it \
@@ -201,7 +209,7 @@ fn drain(case: &Case, cause: Cause) -> Cause {
 
 fn termination_handler(case: &Case, cause: Cause) -> Cause {
     let events = node_events::in_its_time(case);
-    let rebalance = events.iter().rfind(|event| event.reason == "RebalanceRecommendation");
+    let rebalance = events.iter().rfind(|event| node_events::is_rebalance(event));
     let shutdowns = node_events::shutdowns(case);
     let is_only_at_risk = shutdowns.is_empty()
         && (rebalance.is_some()
@@ -222,11 +230,7 @@ fn termination_handler(case: &Case, cause: Cause) -> Cause {
 
 fn karpenter(case: &Case, place: &str, cause: Cause) -> Cause {
     if ran_out_of_patience(case) {
-        return cause.advise(&format!(
-            "The node had reached its NodePool's terminationGracePeriod, which overrides budgets \
-             and {KARPENTER_ANNOTATION}. Set that above your longest job plus the pod's grace \
-             period. If the node expired, see expireAfter too. {NODEPOOL_DRIFTS}"
-        ));
+        return karpenters_deadline(case, cause);
     }
     let was_forced =
         case.last_event(|event| event.message.contains("Forceful Termination")).is_some();
@@ -234,10 +238,10 @@ fn karpenter(case: &Case, place: &str, cause: Cause) -> Cause {
         .pod
         .is_some_and(|pod| pod.metadata.annotations.do_not_disrupt.as_deref() == Some("true"));
     if was_forced || has_annotation {
-        return cause.advise(&format!(
-            "This was not consolidation: the node was interrupted, had expired or was deleted. \
-             Karpenter's log says which. If it expired, raise its NodePool's expireAfter. \
-             {NODEPOOL_DRIFTS}"
+        return cause.look(&format!(
+            "This was not consolidation: the node was interrupted, unhealthy, expired or deleted. \
+             Karpenter's log says which. Only if it expired does its NodePool's expireAfter \
+             matter. {NODEPOOL_DRIFTS}"
         ));
     }
     let on_spot = match case.found_node() {
@@ -250,5 +254,23 @@ fn karpenter(case: &Case, place: &str, cause: Cause) -> Cause {
     cause.advise(&format!(
         "Give job pods the annotation {KARPENTER_ANNOTATION} ({place}). It stops consolidation, \
          and delays a node's replacement, until its jobs have ended.{on_spot}"
+    ))
+}
+
+/// A NodePool's terminationGracePeriod sets that deadline. Node repair and a failed status check
+/// set it to now.
+fn karpenters_deadline(case: &Case, cause: Cause) -> Cause {
+    let events = node_events::in_its_time(case);
+    let fault = events.iter().rfind(|it| it.is_one_of(&["InstanceUnhealthy", "NodeNotReady"]));
+    if let Some(fault) = fault {
+        return cause.evidence([case.cite(fault)]).look(
+            "The node was unhealthy, and Karpenter replaces such a node without waiting for its \
+             pods. Karpenter's log says whether that was the reason, and which fault it saw.",
+        );
+    }
+    cause.look(&format!(
+        "Karpenter does this, despite budgets and {KARPENTER_ANNOTATION}, when it repairs an \
+         unhealthy node, and at the end of a NodePool's terminationGracePeriod. Its log says \
+         which. Only in the last case would a longer period help. {NODEPOOL_DRIFTS}"
     ))
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod eviction;
+mod kueue;
 pub(super) mod node_events;
 mod preemption;
 mod remedies;
@@ -13,7 +14,7 @@ use serde::Serialize;
 use super::{Case, Cause, Kind, job};
 use crate::objects::{Condition, Event, Pod};
 use crate::text::labelled;
-pub(super) use audit::ask_the_audit_log;
+pub(super) use audit::{ask_the_audit_log, asks_who};
 
 /// Why a kubelet refuses a pod that was scheduled to it, besides "OutOf" and a resource's name.
 const REFUSALS: [&str; 7] = [
@@ -33,10 +34,15 @@ pub struct Disruption {
     /// Kubernetes' word for it. Empty for a plain deletion.
     pub reason: String,
     pub message: String,
+    #[serde(skip)]
+    is_kueues: bool,
 }
 
 impl Disruption {
     pub fn of(pod: &Pod) -> Option<Self> {
+        if let Some(by_kueue) = kueue::disruption(pod) {
+            return Some(by_kueue);
+        }
         let (reason, message) = match (pod.status.reason.as_str(), target(pod)) {
             // NodeLost is the node controller's remark, on a pod that nothing has removed yet.
             ("" | "NodeLost", Some(target)) => (target.reason.as_str(), target.message.as_str()),
@@ -48,15 +54,16 @@ impl Disruption {
             "" => Kind::Deleted,
             _ => kind_of(reason).unwrap_or(Kind::Disrupted),
         };
-        Some(Self { kind, reason: reason.into(), message: message.trim().into() })
+        Some(Self { kind, reason: reason.into(), message: message.trim().into(), is_kueues: false })
     }
 }
 
 impl fmt::Display for Disruption {
     fn fmt(&self, line: &mut fmt::Formatter) -> fmt::Result {
+        let verb = if self.is_kueues { kueue::verb(self.kind) } else { verb(self.kind) };
         match self.kind {
-            Kind::Deleted => write!(line, "deleted"),
-            kind => write!(line, "{} ({})", verb(kind), labelled(&self.reason, &self.message)),
+            Kind::Deleted => write!(line, "{verb}"),
+            _ => write!(line, "{verb} ({})", labelled(&self.reason, &self.message)),
         }
     }
 }
@@ -136,6 +143,9 @@ impl Findings {
 }
 
 pub(super) fn causes(case: &Case) -> Vec<Cause> {
+    if let Some(by_kueue) = kueue::cause(case) {
+        return vec![by_kueue];
+    }
     let findings = findings(case);
     let spot = node_events::spot_interruption(case);
     if findings.name_a_culprit() {
@@ -168,7 +178,7 @@ fn findings(case: &Case) -> Findings {
         }
     }
     if let Some(record) = case.removal {
-        findings.add(audit::kind_of(record), "", "", vec![audit::cite(case, record)]);
+        findings.add(audit::kind_of(record), "", "", vec![audit::cite(record)]);
     }
     findings
 }
@@ -196,9 +206,18 @@ fn evidence_in(case: &Case, pod: &Pod) -> Vec<String> {
 }
 
 fn explain(case: &Case, finding: Finding) -> Cause {
+    let has_no_reason = case.pod.and_then(target).is_some_and(|it| it.reason.is_empty());
+    if finding.kind == Kind::Deleted && has_no_reason && case.removal.is_none() {
+        return Cause::new(Kind::Disrupted, "it was evicted, preempted or lost with its node")
+            .evidence(finding.evidence)
+            .check("The condition's reason says which:", case.on_pod("get", "-o yaml"));
+    }
     let what = match finding.kind {
         Kind::Evicted => eviction::verb(case),
         Kind::Deleted => audit::deleter(case),
+        Kind::GarbageCollected => {
+            case.node_name().map(|node| format!("removed because its node {node} is gone"))
+        }
         Kind::Disrupted if is_refusal(&finding.reason) => {
             Some(format!("refused by its node's kubelet ({})", finding.reason))
         }

@@ -73,13 +73,20 @@ pub fn removal<'a>(case: &Case<'a>) -> Option<&'a Event> {
 
 /// What says that the machine went down.
 pub fn shutdowns(case: &Case) -> Vec<String> {
-    let events = in_its_time(case).into_iter().filter(|event| event.is_one_of(&SHUTDOWNS));
-    events.map(|event| case.cite(event)).collect()
+    let is_shutdown = |event: &&Event| event.is_one_of(&SHUTDOWNS) && !is_rebalance(event);
+    in_its_time(case).into_iter().filter(is_shutdown).map(|event| case.cite(event)).collect()
+}
+
+/// In queue mode, aws-node-termination-handler calls that an `SQSTermination` too.
+pub fn is_rebalance(event: &Event) -> bool {
+    event.reason == "RebalanceRecommendation" || event.message.contains("Rebalance recommendation")
 }
 
 fn is_spot_notice(event: &Event) -> bool {
     let (reason, message) = (event.reason.to_lowercase(), event.message.to_lowercase());
-    ["spotinterrupt", "preempt"].iter().any(|word| reason.contains(word))
+    // AKS also says that there is none, with `NoPreemptScheduled`.
+    (["spotinterrupt", "preempt"].iter().any(|it| reason.contains(it))
+        && !reason.starts_with("nopreempt"))
         || ["spot interruption", "spot itn"].iter().any(|words| message.contains(words))
 }
 

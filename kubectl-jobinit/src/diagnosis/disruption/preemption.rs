@@ -1,6 +1,6 @@
 //! A priority that keeps the next job from being preempted, and lets it preempt nobody.
 
-use crate::diagnosis::runners::definition;
+use crate::diagnosis::runners::{definition, is_gitlab_pod};
 use crate::diagnosis::{Case, Cause};
 use crate::objects::Pod;
 
@@ -9,6 +9,7 @@ const HIGHEST_PRIORITY: i64 = 1_000_000_000;
 const NO_CLASS_WINS: &str = "No priority class can win: the rival's is a system class, above any \
                              that can be created. Leave room on the nodes for such pods, or keep \
                              jobs off a new node until they have started.";
+const PLACEHOLDERS: &str = "Such jobs cannot take the place of pause pods that keep nodes warm.";
 
 fn priority(pod: &Pod) -> String {
     match pod.spec.priority_class_name.as_str() {
@@ -38,13 +39,23 @@ pub fn explain(case: &Case, reason: &str, cause: Cause) -> Cause {
     if reason == "Preempting" || least > HIGHEST_PRIORITY {
         return cause.advise(NO_CLASS_WINS);
     }
-    let place = definition(case.pod, "priority_class_name");
+    let place = definition(case, "priority_class_name");
+    if is_gitlab_pod(case) {
+        return cause.check(
+            &format!(
+                "A class as high as the rival's ({place}) protects jobs, but lets them preempt \
+                 lower pods. preemptionPolicy: Never prevents that, and also defeats the runner's \
+                 pause pods, which jobs must preempt. See whether it keeps any:"
+            ),
+            case.kubectl("get pods -A -l runner.gitlab.com/pause-pod=true"),
+        );
+    }
     if rival.is_none() {
         return cause
             .advise(&format!(
                 "The rival's priority is not known. Give job pods a class of the same value as \
                  the rival's, with preemptionPolicy: Never, or they will preempt others \
-                 ({place}). No class can win against a system class."
+                 ({place}). {PLACEHOLDERS} No class can win against a system class."
             ))
             .check(
                 "The rival had one of the classes above the job's:",
@@ -56,7 +67,8 @@ pub fn explain(case: &Case, reason: &str, cause: Cause) -> Cause {
             &format!(
                 "Pods of this class are safe from that rival, and preempt nobody. The rival then \
                  waits for jobs to end. Lower pods are placed after waiting jobs, and go first when \
-                 a node runs short, so ask their owners. Name the class for job pods ({place}):"
+                 a node runs short, so ask their owners. {PLACEHOLDERS} Name the class for job \
+                 pods ({place}):"
             ),
             case.kubectl(&format!(
                 "create priorityclass ci-jobs-{least}-no-preempt --value={least} \

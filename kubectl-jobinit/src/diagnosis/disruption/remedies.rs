@@ -1,7 +1,7 @@
 //! What keeps the kubelet's and the controllers' disruptions from the next pod.
 
 use super::{is_refusal, node_events};
-use crate::diagnosis::runners::definition;
+use crate::diagnosis::runners::{LOST_BY_ITS_RUNNER, definition, gitlab_setting, is_gitlab_pod};
 use crate::diagnosis::{Case, Cause, Kind};
 use crate::objects::Node;
 
@@ -19,13 +19,7 @@ pub fn add(case: &Case, reason: &str, message: &str, cause: Cause) -> Cause {
                 }
             }
         }
-        Kind::DeadlineExceeded
-            if case.pod.is_some_and(|pod| pod.metadata.annotations.gitlab_id.is_some()) =>
-        {
-            cause.advise(
-                "The GitLab runner sets that deadline from the job's timeout. Raise the timeout.",
-            )
-        }
+        Kind::DeadlineExceeded if is_gitlab_pod(case) => gitlab_deadline(case, cause),
         Kind::DeadlineExceeded => {
             cause.advise("Raise activeDeadlineSeconds where the pod is defined.")
         }
@@ -39,6 +33,19 @@ pub fn add(case: &Case, reason: &str, message: &str, cause: Cause) -> Cause {
         ),
         _ => cause,
     }
+}
+
+/// The runner sets that deadline just after the job's timeout, at which it deletes the pod itself.
+fn gitlab_deadline(case: &Case, cause: Cause) -> Cause {
+    if case.current_pod().is_some_and(|pod| !pod.is_terminating() && !pod.is_described) {
+        return cause
+            .evidence(["a runner deletes its pod at the job's timeout, and this one stayed".into()])
+            .advise(LOST_BY_ITS_RUNNER);
+    }
+    cause.look(
+        "The runner sets that deadline from the job's timeout. The job's page says whether it ran \
+         for that long. If it had ended earlier, its runner had lost the pod.",
+    )
 }
 
 fn by_the_kubelet(case: &Case, message: &str, cause: Cause) -> Cause {
@@ -58,16 +65,18 @@ fn by_the_kubelet(case: &Case, message: &str, cause: Cause) -> Cause {
     let advice = if has(&["shutdown", "shutting down"]) {
         after_a_shutdown(case).into()
     } else if has(&["exceeds the", "exceeded its local"]) {
+        let named = message.strip_prefix("container ").and_then(|rest| rest.split(' ').next());
+        let container = named.unwrap_or("build");
         format!(
             "It wrote more than its own disk limit. Write less, or raise the ephemeral-storage \
              limit or the volume's sizeLimit ({}).",
-            definition(case.pod, "ephemeral_storage_limit")
+            definition(case, &gitlab_setting(container, "ephemeral_storage_limit"))
         )
     } else if has(&["low on resource: memory"]) {
         format!(
             "The node ran short of memory, and pods that use more than they request go first. \
              Request what jobs use ({}).",
-            definition(case.pod, "memory_request")
+            definition(case, "memory_request")
         )
     } else if has(&["low on resource: pids", "pidpressure"]) {
         "The node ran out of process IDs. Find the pod that leaks processes or threads. If they \
@@ -77,7 +86,7 @@ fn by_the_kubelet(case: &Case, message: &str, cause: Cause) -> Cause {
         format!(
             "The node ran short of disk. Give it more, or request the ephemeral-storage that jobs \
              use ({}).",
-            definition(case.pod, "ephemeral_storage_request")
+            definition(case, "ephemeral_storage_request")
         )
     } else {
         "Set requests and limits that match what jobs use, so that the node does not run short."

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Answer;
-use super::print::{step, titled};
+use super::full::step;
 use crate::diagnosis::{Diagnosis, Step};
 use crate::error::Error;
 use crate::output;
 use crate::text::{counted, span};
+use crate::why::Answer;
 
 /// What a group's members have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -23,15 +23,15 @@ struct Heading<'a> {
 impl<'a> Heading<'a> {
     fn of(diagnosis: &'a Diagnosis, noun: &'static str) -> Self {
         let causes = diagnosis.main_causes();
-        let headlines: Vec<_> = causes.iter().map(|cause| cause.headline.as_str()).collect();
+        let cause = diagnosis.in_brief(|cause| &cause.headline);
         let remedy = causes.iter().flat_map(|cause| &cause.steps).find(|step| step.is_general);
-        Self { noun, node: diagnosis.node.as_deref(), cause: headlines.join("; "), remedy }
+        Self { noun, node: diagnosis.node.as_deref(), cause, remedy }
     }
 }
 
 pub(super) fn print(answer: &Answer) -> Result<(), Error> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (index, (title, diagnosis)) in titled(answer).enumerate() {
+    for (index, (title, diagnosis)) in answer.titled().enumerate() {
         let noun = if index < answer.jobs.len() { "Job" } else { "pod" };
         groups.entry(Heading::of(diagnosis, noun)).or_default().push((title, diagnosis));
     }
