@@ -20,7 +20,6 @@ pub mod launch;
 mod logging;
 pub mod processes;
 mod report;
-pub mod set;
 pub mod settings;
 pub mod stop;
 pub mod supervise;

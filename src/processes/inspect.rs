@@ -4,8 +4,7 @@ use nix::errno::Errno;
 
 use super::names::is_python;
 use super::process::padded;
-use super::{Platform, Proc, Process, State, Stream, is_shell, parse};
-use crate::set::Set;
+use super::{PipeSet, Platform, Proc, Process, State, Stream, is_shell, parse};
 use crate::sys::{Signal, Target, signals};
 use crate::text::{checksum, contains, file_name};
 
@@ -16,12 +15,12 @@ pub struct Inspector<'a> {
     proc: &'a Proc,
     init: &'a Process,
     /// To open one of these could take input from the job.
-    runtimes_pipes: Set<Stream>,
+    runtimes_pipes: PipeSet,
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(proc: &'a Proc, init: &'a Process) -> Self {
-        let mut runtimes_pipes = Set::default();
+        let mut runtimes_pipes = PipeSet::default();
         runtimes_pipes.insert(init.stdin);
         Self { proc, init, runtimes_pipes }
     }

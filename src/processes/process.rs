@@ -1,10 +1,10 @@
 //! A process, and a table of them.
 
+use std::collections::BTreeSet;
 use std::iter::successors;
 
 use super::names::first_word;
 use super::{Group, Identity, Kind, Session};
-use crate::set::Key;
 use crate::sys::{Pid, Signal, SignalSet};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -19,7 +19,7 @@ pub enum State {
     Ended,
 }
 
-/// What stdin, stdout or stderr is open on. The numbers are inodes. A `Set` takes only pipes.
+/// What stdin, stdout or stderr is open on. The numbers are inodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Stream {
     /// Negative for a named pipe, whose inode is from another series.
@@ -78,9 +78,28 @@ impl Owners {
     }
 }
 
-impl Key for Stream {
-    fn number(self) -> Option<i64> {
-        if let Self::Pipe(inode) = self { Some(inode) } else { None }
+/// The pipes among the streams that are put into it. Any other stream is never in it.
+#[derive(Default)]
+pub struct PipeSet(BTreeSet<i64>);
+
+impl PipeSet {
+    /// Returns whether `stream` was added.
+    pub fn insert(&mut self, stream: Stream) -> bool {
+        matches!(stream, Stream::Pipe(inode) if self.0.insert(inode))
+    }
+
+    pub fn contains(&self, stream: Stream) -> bool {
+        matches!(stream, Stream::Pipe(inode) if self.0.contains(&inode))
+    }
+}
+
+impl FromIterator<Stream> for PipeSet {
+    fn from_iter<I: IntoIterator<Item = Stream>>(streams: I) -> Self {
+        let mut pipes = Self::default();
+        for stream in streams {
+            pipes.insert(stream);
+        }
+        pipes
     }
 }
 
@@ -129,7 +148,7 @@ pub struct Process {
     /// Its first thread sleeps in `wait`.
     pub waits_for_child: bool,
     /// It has read all of its input and written all of its output. Known only for the readers of
-    /// `Scan::held_pipes`.
+    /// `Scan::kept_pipes`.
     pub has_emptied_pipe: bool,
     /// The bytes that wait in its stdin or its `fifo`. Known only for a named pipe, while it is stopped.
     pub unread: i32,

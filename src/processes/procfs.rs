@@ -8,14 +8,14 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{Mode, fstat};
 use nix::unistd::{Whence, lseek, read};
 
-use super::{CROWD, Owners, Process, State, Stream, parse};
+use super::{MANY_PROCESSES, Owners, Process, State, Stream, parse};
 use crate::sys::{Pid, files, process::own_pid};
 use crate::text::{Text, checksum, number};
 
 const READ_ONLY: OFlag = OFlag::O_RDONLY.union(OFlag::O_CLOEXEC);
 /// Where the processes begin in a listing of `/proc`, after its other files.
 const FIRST_PROCESS_ENTRY: libc::off_t = 256;
-/// A process that forks and ends between the listing and its turn would hide its child, so the
+/// A process that forks and ends between the listing and the reading of its `stat` would hide its child, so the
 /// listing is repeated. A job that forks all the time must not keep that going.
 const MOST_LISTINGS: usize = 3;
 const CGROUP_FILE_SIZE: usize = 4096;
@@ -44,8 +44,9 @@ impl Proc {
         let mut processes = Vec::<Process>::new();
         for _ in 0..MOST_LISTINGS {
             let known = processes.len();
-            // Of a crowd only the end is listed again, which is where new PIDs are until they wrap.
-            let first = processes.last().filter(|_| known > CROWD).map_or(0, |last| last.pid);
+            // Of very many, only the end is listed again, which is where new PIDs are until they wrap.
+            let first =
+                processes.last().filter(|_| known > MANY_PROCESSES).map_or(0, |last| last.pid);
             self.for_each_pid(first, &mut |pid| {
                 if let Err(at) = processes.binary_search_by_key(&pid, |process| process.pid) {
                     processes.try_reserve(1).map_err(|_| Errno::ENOMEM)?;

@@ -12,7 +12,7 @@ use crate::sys::{Pid, Signal, heap, now};
 use crate::text::contains;
 
 /// With more processes than this, the time it takes to read them begins to matter.
-pub const CROWD: usize = 256;
+pub const MANY_PROCESSES: usize = 256;
 /// After so many siblings with one name and the same streams, the rest of their run is taken to be
 /// like them. Each one that is read costs kernel memory, which counts against the container's limit.
 const MOST_ALIKE: usize = 16;
@@ -26,7 +26,7 @@ const FEW: usize = 2;
 pub struct Scan {
     pub scope: Scope,
     pub command: Pid,
-    /// Beyond the first `CROWD` processes, no descriptor is read after this time.
+    /// Beyond the first `MANY_PROCESSES` processes, no descriptor is read after this time.
     pub hurry_at: Duration,
     /// Whether everyone is to get STOP as soon as `BUSY` processes are seen running.
     pub may_freeze: bool,
@@ -35,7 +35,7 @@ pub struct Scan {
     /// Whether it has the time to look for listeners that no earlier scan has found.
     pub may_read_sockets: bool,
     /// jobinit has a write end of these, so the kernel cannot tell whether the job has one.
-    pub held_pipes: Vec<Stream>,
+    pub kept_pipes: Vec<Stream>,
 }
 
 impl Scan {
@@ -81,8 +81,8 @@ impl Scan {
         [init.stdin, init.stdout, init.stderr] = [0, 1, 2].map(|at| proc.stream(init.pid, at));
         init.owners = proc.owners(init.pid);
         self.inspect(proc, &mut table, Listeners::new(proc, listeners));
-        for &pipe in &self.held_pipes {
-            self.inspect_held_pipe(proc, &mut table, pipe);
+        for &pipe in &self.kept_pipes {
+            self.inspect_kept_pipe(proc, &mut table, pipe);
         }
         Ok(table)
     }
@@ -103,7 +103,7 @@ impl Scan {
             if !is_namesake {
                 alike = 0;
             }
-            if alike < MOST_ALIKE && (count < CROWD || now() < self.hurry_at) {
+            if alike < MOST_ALIKE && (count < MANY_PROCESSES || now() < self.hurry_at) {
                 inspector.inspect(it);
                 if it.parent != table.init.pid && !it.is_exec() {
                     it.listening = listeners.of(it, self.may_read_sockets && now() < self.hurry_at);
@@ -123,7 +123,7 @@ impl Scan {
     }
 
     /// A shell that redirects its output for a moment keeps the pipe on another descriptor.
-    fn inspect_held_pipe(&self, proc: &Proc, table: &mut Table, pipe: Stream) {
+    fn inspect_kept_pipe(&self, proc: &Proc, table: &mut Table, pipe: Stream) {
         let others = || table.processes.iter().filter(|it| it.stdin != pipe);
         let has_it_elsewhere = |it: &Process| {
             let may_be_it = &mut |at| proc.stream(it.pid, at) == pipe || now() >= self.hurry_at;

@@ -1,9 +1,10 @@
 //! Whom a stop may touch.
 
+use std::collections::BTreeSet;
+
 use nix::unistd::getppid;
 
 use super::{Proc, Process, Table};
-use crate::set::Set;
 use crate::sys::{Pid, process::own_pid};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,15 +38,15 @@ impl Scope {
     /// Drops the processes that are outside, and jobinit.
     pub(super) fn narrow(self, proc: &Proc, table: &mut Table) {
         let init = table.init.pid;
-        let family = if self == Self::Namespace { Set::default() } else { descendants(table) };
-        let mut shared = Set::default();
+        let own = if self == Self::Namespace { BTreeSet::new() } else { descendants(table) };
+        let mut shared = BTreeSet::new();
         table.processes.retain(|&Process { pid, group, .. }| {
             let is_inside = match self {
                 _ if pid == init => false,
                 Self::Namespace => true,
-                Self::Cgroup(cgroup) => family.contains(pid) || proc.is_in_cgroup(pid, cgroup),
-                Self::Descendants => family.contains(pid),
-                Self::Command(command) => family.contains(pid) && pid == command,
+                Self::Cgroup(cgroup) => own.contains(&pid) || proc.is_in_cgroup(pid, cgroup),
+                Self::Descendants => own.contains(&pid),
+                Self::Command(command) => own.contains(&pid) && pid == command,
             };
             // Groups 0 and 1 cannot be named to kill(2).
             if !is_inside || group.0 < 2 {
@@ -53,20 +54,20 @@ impl Scope {
             }
             is_inside
         });
-        table.processes.iter_mut().for_each(|it| it.shares_group = shared.contains(it.group));
+        table.processes.iter_mut().for_each(|it| it.shares_group = shared.contains(&it.group));
     }
 }
 
-fn descendants(table: &Table) -> Set<Pid> {
+fn descendants(table: &Table) -> BTreeSet<Pid> {
     let pid_at = |place: usize| table.processes.get(place).map(|it| it.pid);
-    let mut family = Set::default();
+    let mut own = BTreeSet::new();
     for place in table.parents_first() {
         if let (Some(pid), Some(parent)) =
             (pid_at(place), table.place_of_parent(place).and_then(pid_at))
-            && (parent == table.init.pid || family.contains(parent))
+            && (parent == table.init.pid || own.contains(&parent))
         {
-            family.insert(pid);
+            own.insert(pid);
         }
     }
-    family
+    own
 }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use nix::errno::Errno;
 
 use crate::logging::say;
-use crate::processes::{CROWD, Kind, Process, State, Table};
+use crate::processes::{Kind, MANY_PROCESSES, Process, State, Table};
+use crate::stop::limits::{REPORT_EVERY, SLOW_STOP};
 use crate::stop::{Deadline, NEVER, Phase, Stop};
 use crate::sys::process::Status;
 use crate::sys::signals::Received;
@@ -17,11 +18,6 @@ use crate::text::{Span, Text};
 use names::{Chance, Names, names};
 use oom::OomKills;
 use termination_log::TerminationLog;
-
-/// A stop that lasts this long gets a first version, since the runtime's KILL may come any time.
-const UPDATE_EVERY: Duration = Duration::from_secs(1);
-/// A stop that lasts this long says on stderr what it is waiting for.
-const SLOW: Duration = Duration::from_secs(5);
 
 pub struct Report {
     log: TerminationLog,
@@ -66,7 +62,7 @@ impl Report {
         self.cause = self.cause.or(cause);
         if self.stop_began.is_none() {
             self.stop_began = Some(now);
-            self.next_update = now.saturating_add(UPDATE_EVERY);
+            self.next_update = now.saturating_add(REPORT_EVERY);
         }
     }
 
@@ -74,7 +70,7 @@ impl Report {
         self.stop_began.is_some()
     }
 
-    /// Takes note of a turn of the stop, and of its last scan.
+    /// Takes note of a step of the stop, and of its last scan.
     #[inline(never)]
     pub fn observe(
         &mut self,
@@ -101,8 +97,8 @@ impl Report {
                     advice: advice(processes, stop, self.refusal),
                 });
             }
-            // One that is running is on its way out, and a crowd is queuing to exit.
-            (Phase::GaveUp, Some(kill)) if processes.len() < CROWD => {
+            // One that is running is on its way out, and thousands are queuing to exit.
+            (Phase::GaveUp, Some(kill)) if processes.len() < MANY_PROCESSES => {
                 kill.survivors = names(table, stop, &|process| process.state != State::Running);
             }
             _ => {}
@@ -121,7 +117,7 @@ impl Report {
         status: Option<Status>,
         now: Duration,
     ) {
-        self.next_update = now.saturating_add(UPDATE_EVERY);
+        self.next_update = now.saturating_add(REPORT_EVERY);
         let mut awaited = Names::new();
         if stop.timeline().phase() == Phase::Holding {
             let holds = [
@@ -136,7 +132,7 @@ impl Report {
         } else {
             awaited = names(table, stop, &|_| true);
         }
-        if self.stop_took(now).0 >= SLOW && self.kill.is_none() && !self.has_said_it_is_slow {
+        if self.stop_took(now).0 >= SLOW_STOP && self.kill.is_none() && !self.has_said_it_is_slow {
             self.has_said_it_is_slow = true;
             say_what_is_awaited(stop, table, &awaited);
         }
@@ -234,19 +230,19 @@ impl Report {
 
 /// `awaited` names the holds, or else all that is left.
 fn say_what_is_awaited(stop: &Stop, table: Option<&Table>, awaited: &Names) {
-    let is_held_back = |it: &Process| {
+    let is_unsignalled = |it: &Process| {
         stop.standing(it.pid)
             .is_some_and(|it| it.signalled_at.is_none() && !it.role.is_left_to_finish())
     };
-    let (working, held_back) =
-        (names(table, stop, &|it| !is_held_back(it)), names(table, stop, &is_held_back));
-    if table.is_none() || working.as_bytes().is_empty() || held_back.as_bytes().is_empty() {
-        say!("{} into the stop, waiting for {}", Span(SLOW), awaited.as_str());
+    let (working, unsignalled) =
+        (names(table, stop, &|it| !is_unsignalled(it)), names(table, stop, &is_unsignalled));
+    if table.is_none() || working.as_bytes().is_empty() || unsignalled.as_bytes().is_empty() {
+        say!("{} into the stop, waiting for {}", Span(SLOW_STOP), awaited.as_str());
     } else {
-        let (working, held_back) = (working.as_str(), held_back.as_str());
+        let (working, unsignalled) = (working.as_str(), unsignalled.as_str());
         say!(
-            "{} into the stop, waiting for {working}; with no signal yet: {held_back}",
-            Span(SLOW)
+            "{} into the stop, waiting for {working}; with no signal yet: {unsignalled}",
+            Span(SLOW_STOP)
         );
     }
 }
@@ -254,7 +250,7 @@ fn say_what_is_awaited(stop: &Stop, table: Option<&Table>, awaited: &Names) {
 /// More time helps only a process that had its signal in good time, and is not merely waiting.
 fn advice(victims: &[Process], stop: &Stop, refusal: Option<Errno>) -> &'static str {
     let any = |is_wanted: &dyn Fn(&Process, Chance) -> bool| {
-        victims.iter().take(CROWD).any(|it| is_wanted(it, Chance::of(it, stop)))
+        victims.iter().take(MANY_PROCESSES).any(|it| is_wanted(it, Chance::of(it, stop)))
     };
     let merely_waits = |it: &Process| {
         let is_hindered = |chance| matches!(chance, Chance::Late(_) | Chance::Refused);
@@ -297,8 +293,8 @@ mod tests {
             Event::StopSignal(Request { signal: Signal::TERM, is_images: false }),
             Duration::ZERO,
         );
-        let (turn, _) = stop.begin_turn();
-        stop.step(turn, &Table::default());
+        let (start, _) = stop.begin_scan();
+        stop.step(start, &Table::default());
         let mut report = Report::new(TerminationLog::at(&Nowhere, c""), true, Duration::ZERO);
         let mut table = Table::default();
         report.observe(&stop, Some(&table), None, Duration::ZERO);

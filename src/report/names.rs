@@ -9,7 +9,7 @@ use crate::text::{Escaped, Span, Text};
 
 const MOST_NAMES: usize = 5;
 
-pub type Names = Text<400>;
+pub type Names = Text<600>;
 
 /// How much of its time to clean up a process has had.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +27,7 @@ impl Chance {
     pub fn of(it: &Process, stop: &Stop) -> Self {
         let Some(standing) = stop.standing(it.pid) else { return Self::Full };
         let (now, deadline) = (stop.timeline().now(), stop.timeline().deadline());
-        // In a short grace the last call comes at just this time.
+        // In a short grace long waits end at just this time.
         let half_time = deadline.at.saturating_sub(deadline.allowed / 2);
         match (standing.signalled_at, standing.role) {
             (_, Role::Cancelled | Role::CleanUp) => Self::Full,
@@ -52,19 +52,26 @@ pub fn names(table: Option<&Table>, stop: &Stop, is_wanted: &dyn Fn(&Process) ->
     let mut processes = table.get(command).into_iter().chain(others).filter(|it| is_wanted(it));
     let mut text = Names::new();
     for (index, it) in processes.by_ref().take(MOST_NAMES).enumerate() {
+        let standing = stop.standing(it.pid);
+        let why = standing.and_then(|it| it.why);
         let remark = match it.state {
             State::Uninterruptible => ", in state D or frozen",
-            State::Suspended => ", suspended",
+            State::Suspended if why.is_none() => ", suspended",
             _ if it.ignored.contains(Signal::TERM) => ", ignores SIGTERM",
             _ => "",
         };
         let separator = if index == 0 { "" } else { ", " };
         text.add(format_args!("{separator}{} (pid {}{remark}", Escaped(it.name()), it.pid));
-        match Chance::of(it, stop) {
-            Chance::Late(time) => text.add(format_args!(", signalled only {} before)", Span(time))),
-            Chance::Refused => text.add(format_args!(", its signal was refused)")),
-            Chance::NotSignalled => text.add(format_args!(", not signalled)")),
-            Chance::Full | Chance::NotNeeded => text.add(format_args!(")")),
+        let has_had_signal = standing.is_some_and(|it| it.signalled_at.is_some());
+        match (Chance::of(it, stop), why) {
+            (Chance::Refused, _) => text.add(format_args!(", its signal was refused)")),
+            (_, Some(why)) if has_had_signal => text.add(format_args!(", kept stopped: {why})")),
+            (_, Some(why)) => text.add(format_args!(", not signalled: {why})")),
+            (Chance::Late(time), _) => {
+                text.add(format_args!(", signalled only {} before)", Span(time)))
+            }
+            (Chance::NotSignalled, _) => text.add(format_args!(", not signalled)")),
+            (Chance::Full | Chance::NotNeeded, _) => text.add(format_args!(")")),
         }
     }
     if let more @ 1.. = processes.count() {

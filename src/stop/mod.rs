@@ -1,53 +1,31 @@
 //! The stop rules. Nothing here makes a system call: events, the time and scans go in, and signals
 //! come out. `Stop::step` is the table of contents, and `docs/design.md` the guide.
+//!
+//! Each folder uses only those before it: `model`, `time`, `observe`, `history`, `decide`, `deliver`.
 
-mod address;
-mod decisions;
-mod forecast;
-mod kept_ends;
-mod ledger;
-mod nudges;
-mod origins;
-mod pace;
-mod pipes;
-mod relays;
-mod roles;
-mod round;
-mod shells;
-mod standstill;
-mod timeline;
-mod tree;
-mod verdicts;
-mod view;
-mod waits;
-mod without_proc;
+mod decide;
+mod deliver;
+mod history;
+mod model;
+mod observe;
+mod time;
 
 use std::time::Duration;
 
 use crate::processes::{Scan, Scope, Table};
 use crate::sys::{Pid, Signal, Target};
-use address::address;
-use decisions::decide;
-pub use forecast::{Forecast, forecast};
-use kept_ends::KeptEnds;
-pub use kept_ends::{KeptEnd, Side};
-use ledger::{Ledger, Seen};
-use pace::{Activity, Pace};
-use pipes::Pipes;
-pub use relays::Relay;
-pub use roles::Role;
-use round::{Repeat, Round};
-use standstill::{Held, Standstill};
-pub use timeline::{Deadline, Event, NEVER, Order, Phase, Request, Rules, Timeline};
-use tree::{Disposition, Tree};
-pub use verdicts::{Verdict, Why};
-pub use view::Signals;
-use view::{Facts, Plan, View};
-use without_proc::Covered;
-pub use without_proc::KnownWithoutProc;
-
-/// Nothing announces that the path of `--hold-while` has gone.
-const HOLD_PATH_CHECK: Duration = Duration::from_millis(50);
+use decide::{Facts, View, decide};
+pub use decide::{Forecast, forecast};
+pub use deliver::{KeptEnd, KnownWithoutProc, Side};
+use deliver::{KeptEnds, Plan, Repeat, Round, SignalledSoFar, address};
+use history::{Entry, Ledger, Seen, Standstill};
+use model::limits::HOLD_PATH_CHECK;
+pub use model::{
+    Event, NEVER, Order, Relay, Request, Role, Rules, Signals, Verdict, Wait, Why, limits,
+};
+use observe::{Column, Node, Pipes, Tree};
+use time::{Activity, Pace};
+pub use time::{Deadline, Phase, Timeline};
 
 /// All that outlives a scan. Each part changes only through its own methods.
 #[derive(Default)]
@@ -58,12 +36,12 @@ pub struct Stop {
     standstill: Standstill,
     pace: Pace,
     kept_ends: KeptEnds,
-    covered: Covered,
+    signalled_so_far: SignalledSoFar,
 }
 
 /// How things stood when a scan began.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub struct ScanStart {
     began: Duration,
     /// If not, the command's PID may be another's in this scan.
     command_lived: bool,
@@ -77,6 +55,8 @@ pub struct Orders {
     pub signals: Signals,
     /// For `--verbose`.
     pub new_roles: Vec<(Pid, Role)>,
+    /// The same for those that have begun to wait, or now wait for another reason.
+    pub new_waits: Vec<(Pid, Wait)>,
     /// Those whose end could make another due, and raises no SIGCHLD.
     pub awaited: Vec<Pid>,
 }
@@ -85,6 +65,7 @@ pub struct Orders {
 pub struct Standing {
     pub role: Role,
     pub verdict: Verdict,
+    pub why: Option<Why>,
     /// When it had its signal, from jobinit or its parent.
     pub signalled_at: Option<Duration>,
 }
@@ -102,11 +83,11 @@ impl Stop {
         }
     }
 
-    pub fn begin_turn(&mut self) -> (Turn, Scan) {
+    pub fn begin_scan(&mut self) -> (ScanStart, Scan) {
         let (timeline, scope) = (&self.timeline, self.timeline.rules().scope);
         let now = timeline.now();
         self.pace.note_scan_begins();
-        let turn = Turn {
+        let start = ScanStart {
             began: now,
             command_lived: timeline.command_lives(),
             is_past_deadline: now >= timeline.deadline().at && self.is_between_rounds(),
@@ -120,19 +101,56 @@ impl Stop {
             needs_pending: self.round.is_watching(),
             // A watched parent may kill its frozen child within milliseconds.
             may_read_sockets: !self.round.is_watching(),
-            held_pipes: self.kept_ends.held_until_empty(),
+            kept_pipes: self.kept_ends.kept_until_empty(),
         };
-        (turn, scan)
+        (start, scan)
     }
 
     /// From a scan to the signals.
-    pub fn step(&mut self, turn: Turn, table: &Table) -> Orders {
+    pub fn step(&mut self, start: ScanStart, table: &Table) -> Orders {
         let command = self.timeline.rules().command;
-        let is_reused = !turn.command_lived && table.get(command).is_some();
+        let is_reused = !start.command_lived && table.get(command).is_some();
         let tree = &Tree::new(table, if is_reused { None } else { Some(command) });
+        let pipes = &Pipes::new(tree);
+        self.remember(tree);
+
+        let (ledger, standstill, timeline) = (&self.ledger, &self.standstill, &self.timeline);
+        let decisions = &decide(Facts { tree, ledger, pipes, standstill, timeline });
+
+        let view = View { tree, ledger, pipes, timeline, decisions };
+        self.kept_ends.update(&view);
+        let only_leftovers = view.has_only_leftovers();
+        self.timeline.note_who_is_left(only_leftovers, tree.count_survivors());
+        self.kill_if_late(start);
+
+        let view = View { tree, ledger: &self.ledger, pipes, timeline: &self.timeline, decisions };
+        let mut plan = Plan::default();
+        let mut repeat = Repeat::Open;
+        match self.timeline.phase() {
+            Phase::Killing => plan.signals = address(&view, &|_| Some(Signal::KILL)),
+            _ => repeat = self.round.next(&view, &mut plan),
+        }
+        let waits = waits(&view, &self.round, &plan);
+        let (new_roles, new_waits) = (new_roles(&view), new_waits(&view, &waits));
+
+        if self.timeline.phase() == Phase::Killing {
+            plan.signals = self.kill(plan.signals);
+        } else if repeat == Repeat::Served && self.signalled_so_far != SignalledSoFar::Nobody {
+            self.timeline.take_repeat();
+        }
+        for it in tree.nodes() {
+            self.ledger.record_decision(it, decisions.column.of(it), waits.of(it).map(|it| it.why));
+        }
+        self.record(&plan);
+        self.pace.note_processes(table.processes.len());
+        Orders { signals: plan.signals, new_roles, new_waits, awaited: awaited(tree, &self.ledger) }
+    }
+
+    /// Brings the history up to date.
+    fn remember(&mut self, tree: &Tree) {
         let stop_signal = self.timeline.forwarded().map_or(Signal::TERM, |it| it.signal);
         self.round.note_who_runs_again(tree);
-        let seen = |it: tree::Node| Seen {
+        let seen = |it: Node| Seen {
             signal_from_parent: self.round.passed_on(it, stop_signal),
             is_kept_stopped: self.round.keeps_stopped(it),
         };
@@ -140,37 +158,11 @@ impl Stop {
         if self.is_between_rounds() {
             self.standstill.observe(tree, &self.ledger, &self.timeline);
         }
-        let pipes = &Pipes::new(tree);
-        let (ledger, standstill, timeline) = (&self.ledger, &self.standstill, &self.timeline);
-        let decisions = &decide(&Facts { tree, ledger, pipes, standstill, timeline });
-
-        let view = View { tree, ledger, pipes, timeline, decisions };
-        self.kept_ends.update(&view);
-        let new_roles = new_roles(&view);
-        let (only_leftovers, survivors) = (has_only_leftovers(&view), count_survivors(tree));
-        self.timeline.note_who_is_left(only_leftovers, survivors);
-        self.kill_if_late(turn);
-
-        let view = View { tree, ledger: &self.ledger, pipes, timeline: &self.timeline, decisions };
-        let mut plan = Plan::default();
-        if self.timeline.phase() == Phase::Killing {
-            let in_scope = address(&view, &|_| Some(Signal::KILL));
-            plan.signals = self.kill(in_scope);
-        } else if self.round.next(&view, &mut plan) == Repeat::Served
-            && self.covered != Covered::Nobody
-        {
-            self.timeline.take_repeat();
-        }
-
-        self.ledger.record_decisions(tree, decisions);
-        self.record(&plan);
-        self.pace.note_processes(table.processes.len());
-        Orders { signals: plan.signals, new_roles, awaited: awaited(tree, &self.ledger) }
     }
 
     /// In place of `step`, when the scan has failed.
-    pub fn step_without_proc(&mut self, turn: Turn, known: KnownWithoutProc) -> Orders {
-        self.kill_if_late(turn);
+    pub fn step_without_proc(&mut self, start: ScanStart, known: KnownWithoutProc) -> Orders {
+        self.kill_if_late(start);
         let mut plan = Plan::default();
         if self.timeline.phase() == Phase::Killing {
             plan.signals =
@@ -179,15 +171,19 @@ impl Stop {
             self.kept_ends.drop_write_ends();
             self.round.abandon(&mut plan);
             self.record(&plan);
-            plan.signals.extend(self.covered.next(known, &mut self.timeline, &mut self.ledger));
+            plan.signals.extend(self.signalled_so_far.next(
+                known,
+                &mut self.timeline,
+                &mut self.ledger,
+            ));
         }
         self.pace.note_signals(&plan.signals, self.timeline.now());
         Orders { signals: plan.signals, ..Orders::default() }
     }
 
     /// Plans the next scan.
-    pub fn end_turn(&mut self, turn: Turn, ends_are_events: bool) {
-        let is_owed = |it: &ledger::Entry| match it.last.verdict {
+    pub fn plan_next_scan(&mut self, start: ScanStart, ends_are_events: bool) {
+        let is_owed = |it: &Entry| match it.last.verdict {
             Verdict::Resume => self.round.keeps_any_stopped(),
             verdict => verdict.is_due() && !it.has_had_signal(),
         };
@@ -196,7 +192,7 @@ impl Stop {
             None if self.ledger.entries().iter().any(is_owed) => Activity::Retrying,
             None => Activity::Waiting { ends_are_events },
         };
-        self.pace.plan(activity, self.next_alarm(turn.began), turn.began, self.timeline.now());
+        self.pace.plan(activity, self.next_alarm(start.began), start.began, self.timeline.now());
     }
 
     /// Ends a stop that has nobody left to wait for.
@@ -231,11 +227,11 @@ impl Stop {
 
     /// What was made of a process at the last scan that worked.
     pub fn standing(&self, pid: Pid) -> Option<Standing> {
-        let entries = self.ledger.entries();
-        let entry = entries.get(entries.binary_search_by_key(&pid, |it| it.identity.pid).ok()?)?;
+        let entry = self.ledger.find(pid)?;
         Some(Standing {
             role: entry.last.role,
             verdict: entry.last.verdict,
+            why: entry.why,
             signalled_at: entry.signalled.map(|it| it.at),
         })
     }
@@ -243,12 +239,12 @@ impl Stop {
     fn record(&mut self, plan: &Plan) {
         let now = self.timeline.now();
         self.ledger.record_acts(&plan.acts, now);
-        self.covered.note(self.ledger.entries(), self.timeline.rules());
+        self.signalled_so_far.note(self.ledger.entries(), self.timeline.rules());
         self.pace.note_signals(&plan.signals, now);
     }
 
-    fn kill_if_late(&mut self, turn: Turn) {
-        if turn.is_past_deadline && self.timeline.phase() != Phase::Killing {
+    fn kill_if_late(&mut self, start: ScanStart) {
+        if start.is_past_deadline && self.timeline.phase() != Phase::Killing {
             self.timeline.enter(Phase::Killing);
         }
     }
@@ -280,46 +276,51 @@ impl Stop {
             Verdict::Wait { until, .. } => Some(until),
             _ => None,
         });
-        let standstill_ends = self.standstill.lets_go_at(Held::Children, timeline);
-        let calls = [
-            timeline.last_call(),
-            timeline.daemons_call(),
+        let standstill_ends = self.standstill.lets_children_go_at(timeline);
+        let changes = [
+            timeline.near_deadline(),
+            timeline.end_of_daemons_wait(),
             timeline.polling_ends(),
             standstill_ends,
         ];
-        let alarms = waits.chain(self.kept_ends.time_limits()).chain(calls);
+        let alarms = waits.chain(self.kept_ends.time_limits()).chain(changes);
         alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min)
     }
 }
 
+/// Why each process waits: for its verdict or, if it is due, for the round. There is no other wait.
+fn waits(view: &View, round: &Round, plan: &Plan) -> Column<Option<Wait>> {
+    let (mut waits, signalled) = (Column::new(view.tree), plan.signalled());
+    for it in view.nodes().filter(|it| !signalled.contains(&it.identity())) {
+        let wait = match view.verdict(it) {
+            Verdict::Resume if !round.keeps_stopped(it) => None,
+            Verdict::Repeat(_) => None,
+            verdict if verdict.needs_round() => round.delay_of(view, it),
+            _ => view.wait(it),
+        };
+        waits.set(it, wait);
+    }
+    waits
+}
+
+fn new_waits(view: &View, waits: &Column<Option<Wait>>) -> Vec<(Pid, Wait)> {
+    let new_wait = |it: Node| {
+        let wait = waits.of(it).filter(|wait| Some(wait.why) != view.entry(it).why)?;
+        Some((it.pid, wait))
+    };
+    view.nodes().filter_map(new_wait).collect()
+}
+
 fn new_roles(view: &View) -> Vec<(Pid, Role)> {
-    let is_new = |&it: &tree::Node| {
+    let is_new = |&it: &Node| {
         let (now, last) = (view.decision(it), view.entry(it).last);
         now.is_reached && (!last.is_reached || last.role != now.role)
     };
     view.nodes().filter(is_new).map(|it| (it.pid, view.role(it))).collect()
 }
 
-/// Whether all that is left cannot react, or is a relay or a launcher that waits for such a process.
-/// With an empty tree, what is left is hidden.
-fn has_only_leftovers(view: &View) -> bool {
-    let cannot_react = |it: tree::Node| view.entry(it).cannot_react(it);
-    let only_waits = |it: tree::Node| {
-        view.decision(it).is_relay_at_work() || (it.is_launcher() && it.has_children())
-    };
-    let is_worth_waiting = |it: tree::Node| !cannot_react(it) && !only_waits(it);
-    !view.any(&|_| true) || (view.any(&cannot_react) && !view.any(&is_worth_waiting))
-}
-
-fn count_survivors(tree: &Tree) -> usize {
-    let survives = |it: &tree::Node| {
-        matches!(it.disposition(Signal::TERM), Disposition::Caught | Disposition::Ignored)
-    };
-    tree.nodes().filter(survives).count()
-}
-
 /// Only the end of one that has had its signal, or of one with no parent, can make another due.
 fn awaited(tree: &Tree, ledger: &Ledger) -> Vec<Pid> {
-    let matters = |&it: &tree::Node| it.parent().is_none() || ledger.entry(it).has_had_signal();
+    let matters = |&it: &Node| it.parent().is_none() || ledger.entry(it).has_had_signal();
     tree.nodes().filter(|it| it.parent != tree.init.pid).filter(matters).map(|it| it.pid).collect()
 }

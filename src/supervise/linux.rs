@@ -12,7 +12,7 @@ use nix::unistd::{AccessFlags, access, close};
 use super::{Children, Kernel, OnEvent, open_ends::OpenEnd, supervise};
 use crate::launch;
 use crate::logging::{event, say};
-use crate::processes::{CROWD, KnownListeners, Proc, Process, Scan, State, Stream, Table};
+use crate::processes::{KnownListeners, MANY_PROCESSES, Proc, Process, Scan, State, Stream, Table};
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::stop::{Event, KeptEnd, KnownWithoutProc, NEVER, Phase, Request, Rules, Stop};
@@ -22,7 +22,7 @@ use crate::sys::{self, Pid, Signal, SignalSet, Target, strerror};
 use crate::text::{Escaped, joined};
 
 /// When one of these has ended, the next scan picks others.
-const MOST_WATCHED: usize = 64;
+const MOST_AWAITED: usize = 64;
 const NO_SCAN: Result<(Proc, Table), Errno> = Err(Errno::UnknownErrno);
 
 pub struct Linux<'a> {
@@ -37,7 +37,7 @@ pub struct Linux<'a> {
     last_scan: Result<(Proc, Table), Errno>,
     listeners: KnownListeners,
     /// A signalfd and then pidfds, or nothing.
-    watched: Vec<OwnedFd>,
+    wakers: Vec<OwnedFd>,
     open_ends: Vec<OpenEnd>,
     has_warned_of_hold_path: bool,
     /// During a round, the signals that are to be forwarded after it. In a frozen child they would
@@ -61,7 +61,7 @@ impl<'a> Linux<'a> {
             has_been_cancelled: false,
             last_scan: NO_SCAN,
             listeners: KnownListeners::default(),
-            watched: Vec::new(),
+            wakers: Vec::new(),
             open_ends: Vec::new(),
             has_warned_of_hold_path: false,
             put_off: None,
@@ -86,9 +86,9 @@ impl<'a> Linux<'a> {
         on_event(Event::TimePassed, self.now);
     }
 
-    /// Sleeps until a signal is pending or a watched process ends. Returns whether one has.
+    /// Sleeps until a signal is pending or an awaited process ends. Returns whether one has.
     fn poll(&self, timeout: Option<Duration>) -> Result<bool, Errno> {
-        let files = self.watched.iter().map(AsFd::as_fd);
+        let files = self.wakers.iter().map(AsFd::as_fd);
         let mut polled: Vec<_> = files.map(|it| PollFd::new(it, PollFlags::POLLIN)).collect();
         ppoll(&mut polled, timeout.map(Into::into), None)?;
         Ok(polled.iter().skip(1).any(|it| it.any() == Some(true)))
@@ -134,12 +134,12 @@ impl Kernel for Linux<'_> {
             (until != NEVER).then(|| until.saturating_sub(self.read_clock()).min(LONGEST_WAIT));
         let timed_out_at = self.now.saturating_add(timeout.unwrap_or_default());
         let mut ended = Ok(false);
-        if !self.watched.is_empty() && !self.children.may_have_zombies {
+        if !self.wakers.is_empty() && !self.children.may_have_zombies {
             ended = self.poll(timeout);
             timeout = if ended.is_ok() { Some(Duration::ZERO) } else { timeout };
         }
         if ended != Ok(false) {
-            self.watched.clear();
+            self.wakers.clear();
         }
         match self.children.wait(timeout) {
             Ok(received) => self.take_signal(received, on_event),
@@ -162,7 +162,7 @@ impl Kernel for Linux<'_> {
     fn scan(&mut self, scan: Scan, on_event: OnEvent) {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;
-        self.watched.clear();
+        self.wakers.clear();
         let last_error = std::mem::replace(&mut self.last_scan, NO_SCAN).err();
         let freeze = &mut || {
             self.children.send(Target::Everyone, Signal::STOP);
@@ -234,10 +234,10 @@ impl Kernel for Linux<'_> {
         }
     }
 
-    fn watch(&mut self, pids: &[Pid]) -> bool {
-        let mut pidfds = pids.iter().copied().take(MOST_WATCHED).map(open_pidfd).peekable();
+    fn wake_on_end(&mut self, pids: &[Pid]) -> bool {
+        let mut pidfds = pids.iter().copied().take(MOST_AWAITED).map(open_pidfd).peekable();
         let signals = pidfds.peek().map(|_| signals::descriptor());
-        signals.into_iter().chain(pidfds).all(|file| file.map(|it| self.watched.push(it)).is_ok())
+        signals.into_iter().chain(pidfds).all(|file| file.map(|it| self.wakers.push(it)).is_ok())
     }
 
     fn start_hook(&mut self) -> bool {
@@ -279,7 +279,7 @@ impl Kernel for Linux<'_> {
             let was_signalled =
                 |pid| stop.standing(pid).is_some_and(|it| it.signalled_at.is_some());
             let was_due = |it: &&Process| gave_up || it.is_forbidden || was_signalled(it.pid);
-            for it in processes.iter().take(CROWD).filter(was_due) {
+            for it in processes.iter().take(MANY_PROCESSES).filter(was_due) {
                 let _ = self.children.kill(Target::Process(it.pid), None);
             }
         }

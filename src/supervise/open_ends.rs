@@ -7,6 +7,7 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::unistd::close;
 
 use crate::processes::{Proc, Stream};
+use crate::stop::limits::{DRAIN_EVERY, FULL_PIPE_CHECK};
 use crate::stop::{KeptEnd, Side};
 use crate::sys::files::{receive_without_waiting, unread_bytes};
 use crate::sys::process::copy_descriptor;
@@ -15,9 +16,6 @@ use crate::sys::process::copy_descriptor;
 const FULL: i32 = 28 * 1024;
 /// The most that the kernel grants with no privilege, unless it is told otherwise.
 const LARGEST_PIPE: i32 = 1 << 20;
-const CHECK_EVERY: Duration = Duration::from_millis(100);
-/// So that an endless writer cannot make jobinit spin.
-const DRAIN_EVERY: Duration = Duration::from_millis(5);
 
 pub struct OpenEnd {
     pub kept: KeptEnd,
@@ -64,7 +62,8 @@ impl OpenEnd {
         let is_stuck = std::mem::replace(&mut self.unread, unread) == unread;
         self.is_abandoned |= is_stuck && unread >= if is_socket { 1 } else { FULL };
         let must_drain = self.is_abandoned && unread > 0;
-        self.next_check = now.saturating_add(if must_drain { DRAIN_EVERY } else { CHECK_EVERY });
+        self.next_check =
+            now.saturating_add(if must_drain { DRAIN_EVERY } else { FULL_PIPE_CHECK });
         if !must_drain {
             return;
         }
@@ -83,7 +82,7 @@ impl OpenEnd {
     /// reader, its writer must not wait for ever.
     fn enlarge_or_close(&mut self) {
         self.is_abandoned = false;
-        self.next_check = self.next_check.saturating_add(CHECK_EVERY);
+        self.next_check = self.next_check.saturating_add(FULL_PIPE_CHECK);
         self.file = self.file.take().filter(|file| {
             let size = fcntl(file, FcntlArg::F_GETPIPE_SZ).unwrap_or(LARGEST_PIPE);
             self.unread < size / 3

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use crate::logging::event;
 use crate::processes::{Scan, Scope, Table};
-use crate::stop::{Event, KeptEnd, KnownWithoutProc, Phase, Rules, Signals, Stop, Timeline};
+use crate::stop::{
+    Event, KeptEnd, KnownWithoutProc, NEVER, Orders, Phase, Rules, Signals, Stop, Timeline, Wait,
+};
 use crate::sys::{Pid, Signal, Target};
-use crate::text::Escaped;
+use crate::text::{Escaped, Span, Text};
 
 /// Takes an event and its time.
 pub type OnEvent<'a> = &'a mut dyn FnMut(Event, Duration);
@@ -25,7 +27,7 @@ pub trait Kernel {
     fn send(&mut self, target: Target, signal: Signal);
     fn keep(&mut self, ends: &[KeptEnd]);
     /// Until the next scan, the end of one of these is an event. Returns false if it cannot be.
-    fn watch(&mut self, pids: &[Pid]) -> bool;
+    fn wake_on_end(&mut self, pids: &[Pid]) -> bool;
     /// Returns false if it cannot be started.
     fn start_hook(&mut self) -> bool;
     fn hold_path_exists(&mut self) -> bool;
@@ -49,7 +51,7 @@ pub fn supervise(rules: Rules, kernel: &mut dyn Kernel) {
             Phase::Running => continue,
             Phase::Holding => {}
             _ if is_surely_over(stop.timeline(), kernel) => send(kernel, stop.finish()),
-            _ if stop.timeline().now() >= stop.wake_at() => take_turn(stop, kernel),
+            _ if stop.timeline().now() >= stop.wake_at() => scan_and_act(stop, kernel),
             _ => {}
         }
         kernel.report(stop);
@@ -90,8 +92,8 @@ fn is_surely_over(timeline: &Timeline, kernel: &dyn Kernel) -> bool {
 
 // Not inlined, so that its buffers cost no stack page before a stop.
 #[inline(never)]
-fn take_turn(stop: &mut Stop, kernel: &mut dyn Kernel) {
-    let (turn, scan) = stop.begin_turn();
+fn scan_and_act(stop: &mut Stop, kernel: &mut dyn Kernel) {
+    let (start, scan) = stop.begin_scan();
     kernel.scan(scan, &mut |event, now| stop.handle(event, now));
     let table = kernel.table();
     let is_blind = table.is_none();
@@ -99,20 +101,36 @@ fn take_turn(stop: &mut Stop, kernel: &mut dyn Kernel) {
         return send(kernel, stop.finish());
     }
     let orders = match table {
-        Some(table) => stop.step(turn, table),
-        None => stop.step_without_proc(turn, kernel.without_proc()),
+        Some(table) => stop.step(start, table),
+        None => stop.step_without_proc(start, kernel.without_proc()),
     };
-    for (pid, role) in orders.new_roles {
-        let name = table.and_then(|table| table.get(pid)).map_or(&[][..], |it| it.name());
-        event!("{} (pid {pid}) has the role {role}", Escaped(name));
+    if let Some(table) = table.filter(|_| log::log_enabled!(log::Level::Info)) {
+        log_changes(&orders, table, stop.timeline().now());
     }
     kernel.keep(stop.kept_ends());
     send(kernel, orders.signals);
     let ends_are_events = match is_blind {
         true => stop.timeline().command_lives(),
-        false => stop.is_between_rounds() && kernel.watch(&orders.awaited),
+        false => stop.is_between_rounds() && kernel.wake_on_end(&orders.awaited),
     };
-    stop.end_turn(turn, ends_are_events);
+    stop.plan_next_scan(start, ends_are_events);
+}
+
+fn log_changes(orders: &Orders, table: &Table, now: Duration) {
+    let name = |pid| Escaped(table.get(pid).map_or(&[][..], |it| it.name()));
+    for &(pid, role) in &orders.new_roles {
+        event!("{} (pid {pid}) has the role {role}", name(pid));
+    }
+    for &(pid, Wait { why, cause, until }) in &orders.new_waits {
+        let mut details = Text::<64>::new();
+        if let Some(cause) = cause {
+            details.add(format_args!(" for pid {cause}"));
+        }
+        if until != NEVER {
+            details.add(format_args!(" at most {}", Span(until.saturating_sub(now))));
+        }
+        event!("{} (pid {pid}) waits{}: {why}", name(pid), details.as_str());
+    }
 }
 
 fn send(kernel: &mut dyn Kernel, signals: Signals) {

@@ -9,7 +9,8 @@ use crate::processes::{
     Kind, KnownListeners, Names, Platform, Proc, Process, Scan, Scope, Table, parse,
 };
 use crate::settings::{self, Name, Request, Settings, near_misses};
-use crate::stop::{Forecast, NEVER, Order, Role, Rules, Verdict, Why, forecast};
+use crate::stop::limits::PARENT_PATIENCE;
+use crate::stop::{Forecast, NEVER, Order, Role, Rules, Wait, Why, forecast};
 use crate::sys::process::own_pid;
 use crate::sys::{Pid, Signal, strerror};
 use crate::text::{Escaped, Span};
@@ -32,7 +33,7 @@ pub fn explain() -> Result<String, String> {
         may_freeze: false,
         needs_pending: true,
         may_read_sockets: true,
-        held_pipes: Vec::new(),
+        kept_pipes: Vec::new(),
     };
     let mut table = scan
         .run(&proc, init, &mut KnownListeners::default(), &mut || {})
@@ -157,15 +158,8 @@ fn describe_process(
         fate.role
     );
     let signal = fate.signal.unwrap_or(Signal::TERM);
-    let _ = write!(text, "{indent}  {signal} {}", when(fate));
-    if let Verdict::Wait {
-        why: Why::ShellMayNeedIt | Why::ParentGoesFirst | Why::JobMayNeedIt,
-        until,
-    } = fate.verdict
-        && fate.role != Role::Step
-    {
-        let _ = write!(text, ", or after {}", Span(until));
-    }
+    let _ = write!(text, "{indent}  {signal} ");
+    describe_time(text, fate);
     let reaction = if !Platform::of(&table.init).shows_signals {
         "its handlers do not show"
     } else if it.caught.contains(signal) || it.blocked.contains(signal) {
@@ -178,25 +172,24 @@ fn describe_process(
     let _ = writeln!(text, "; {reaction}");
 }
 
-fn when(fate: &Forecast) -> &'static str {
-    let Verdict::Wait { why, .. } = fate.verdict else {
-        return if fate.waits_for_command { "once the command has ended" } else { "at once" };
+fn describe_time(text: &mut String, fate: &Forecast) {
+    let Some(Wait { why, until, .. }) = fate.wait else {
+        return text.push_str(match fate.waits_for_command {
+            true => Why::CommandGoesFirst.outcome(),
+            false => "at once",
+        });
     };
-    match why {
-        Why::CommandGoesFirst => "once the command has ended",
-        Why::RelayIsFed => "only if it outlives its writers by 1s",
-        Why::MayEndByItself => "only if it does not end by itself",
-        Why::ChildrenGoFirst => "once its children have ended",
-        Why::ShellMayNeedIt => "once its shell has ended",
-        Why::ParentGoesFirst if fate.role == Role::Step => "from its parent, or else 1s after it",
-        Why::ParentGoesFirst => "from its parent, or else once that has ended",
-        Why::JobMayNeedIt => "once the job has ended",
-        Why::ParentNeedsIt => "from its parent, or else once that has ended",
-        Why::RelayFinishes => "only if it does not end by itself",
-        Why::RelayEmptiesPipe => "once it has emptied its pipe",
-        Why::InnerTrapGoesFirst | Why::ForegroundGoesFirst => "at once",
-        Why::NotPermitted => "would be refused",
+    if fate.waits_for_command && fate.verdict.is_due() {
+        text.push_str("after the command's end, ");
     }
+    let _ = match (why, fate.role) {
+        (Why::ParentGoesFirst, Role::Step) => {
+            write!(text, "from its parent, or else {} after it", Span(PARENT_PATIENCE))
+        }
+        (Why::MayEndByItself | Why::NotPermitted, _) => write!(text, "{}", why.outcome()),
+        _ if until == NEVER => write!(text, "{}", why.outcome()),
+        _ => write!(text, "{}, or after {}", why.outcome(), Span(until)),
+    };
 }
 
 fn warn(text: &mut String, rules: &Rules, table: &Table, environment: &[u8]) {

@@ -1,10 +1,10 @@
 //! `--probe`. It only reads `/proc`, and asks nothing of the init.
 
+use std::collections::BTreeSet;
 use std::ffi::CString;
 
 use super::init::{NO_COMMAND, first_process, open_proc, published_command};
 use crate::processes::{Proc, Process, State, is_shell};
-use crate::set::Set;
 use crate::settings::Name;
 use crate::sys::process::own_pid;
 use crate::sys::{Pid, strerror};
@@ -62,7 +62,7 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
         pids.push(pid);
         Ok(())
     });
-    let (mut matching_shells, mut probe_starters) = (Vec::new(), Set::default());
+    let (mut matching_shells, mut probe_starters) = (Vec::new(), BTreeSet::new());
     for pid in pids.into_iter().filter(|&pid| Some(pid) != init) {
         let mut line = proc.read_whole(pid, "cmdline").unwrap_or_default();
         let runs_shell =
@@ -77,7 +77,7 @@ fn any_process_matches(proc: &Proc, init: Option<Pid>, texts: &[CString]) -> boo
             matching_shells.push(pid);
         }
     }
-    matching_shells.iter().any(|&shell| !probe_starters.contains(shell))
+    matching_shells.iter().any(|shell| !probe_starters.contains(shell))
 }
 
 /// A probe, or a wrapper that has one in its command line.
