@@ -27,6 +27,7 @@ impl<'a> Inspector<'a> {
 
     pub fn inspect(&mut self, it: &mut Process) {
         self.read_program(it);
+        self.read_tool(it);
         self.read_what_it_waits_in(it);
         self.read_streams(it);
         self.read_status(it);
@@ -66,15 +67,23 @@ impl<'a> Inspector<'a> {
         let program = self.proc.program(it, buffer);
         it.program = checksum(program);
         it.is_shell |= is_shell(file_name(program));
-        if !is_python(file_name(program)) {
+        it.needs_first_thread = it.threads > 1 && is_python(file_name(program));
+    }
+
+    /// An interpreter's name does not tell which tool it runs.
+    fn read_tool(&self, it: &mut Process) {
+        let is_node = it.name() == b"node" || it.name().ends_with(b"MainThread");
+        // To read the command line would wait for a process whose memory hangs.
+        if !(is_python(it.name()) || is_node) || it.state == State::Uninterruptible {
             return;
         }
-        it.needs_first_thread = it.threads > 1;
-        // To read the command line would wait for a process whose memory hangs.
-        if is_python(it.name()) && it.state != State::Uninterruptible {
-            let line = self.proc.read(it.pid, "cmdline", buffer).unwrap_or_default();
-            it.module = padded(parse::python_module(line).unwrap_or_default());
-        }
+        let buffer = &mut [0; 512];
+        let line = self.proc.read(it.pid, "cmdline", buffer).unwrap_or_default();
+        let tool = match is_node {
+            true => parse::runs_tsx(line).then_some(&b"tsx"[..]),
+            false => parse::python_module(line),
+        };
+        it.module = padded(tool.unwrap_or_default());
     }
 
     fn read_what_it_waits_in(&self, it: &mut Process) {

@@ -11,7 +11,7 @@ pub enum Kind {
     Forwarder,
     /// Stops its whole job by itself. jobinit also goes by the name of dumb-init.
     Init,
-    /// Runs the tools that do the work, and would kill or abandon them. It ends only with a signal.
+    /// Runs the tools that do the work, and would kill them, abandon them or signal them unseen.
     TaskRunner,
     /// Cleans up on INT, and on TERM dies at once or, as postgres does, waits for its clients.
     WantsInt,
@@ -41,7 +41,7 @@ impl Kind {
                 b"tini tini-static docker-init catatonit podman-init make gmake npm sudo"
             }
             Self::Init => b"jobinit dumb-init",
-            Self::TaskRunner => b"terragrunt tox ansible-playboo",
+            Self::TaskRunner => b"terragrunt tox ansible-playboo pnpm tsx",
             Self::WantsInt => b"pytest py.test coverage postgres",
             Self::IdleGuard => b"jobinit-guard",
             Self::CancellingGuard => b"jobinit-cancel",

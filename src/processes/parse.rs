@@ -131,6 +131,12 @@ pub fn python_module(line: &[u8]) -> Option<&[u8]> {
     }
 }
 
+/// Whether Node's command line runs tsx, by its link or by its package's own file.
+pub fn runs_tsx(line: &[u8]) -> bool {
+    let script = line.split(|&byte| byte == 0).nth(1).unwrap_or_default();
+    script.ends_with(b"/tsx") || script.ends_with(b"/tsx/dist/cli.mjs")
+}
+
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }

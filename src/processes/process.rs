@@ -139,7 +139,7 @@ pub struct Process {
     pub is_inner_init: bool,
     /// A checksum of its program's path.
     pub program: u64,
-    /// The `pytest` of `python -m pytest`, padded with NULs.
+    /// The tool that an interpreter runs, as in `python -m pytest`. Padded with NULs.
     pub module: [u8; 16],
     /// It has threads, and acts on a signal only if that wakes the first.
     pub needs_first_thread: bool,
@@ -185,7 +185,7 @@ impl Process {
         kind.includes(first_word(self.name()))
     }
 
-    /// As `is`, for a program that Python may run as a module.
+    /// As `is`, for a program that may run under its interpreter's name.
     pub fn runs(&self, kind: Kind) -> bool {
         self.is(kind) || kind.includes(unpadded(&self.module))
     }
@@ -228,6 +228,11 @@ impl Process {
         self.is_shell
             && self.state == State::Sleeping
             && !masks.iter().any(|it| it.contains(signal))
+    }
+
+    /// Go keeps a thread in `wait` for each child, whatever else it does.
+    pub fn only_waits_for_child(&self) -> bool {
+        self.waits_for_child && (self.threads == 1 || self.needs_first_thread)
     }
 
     pub fn is_busy(&self) -> bool {

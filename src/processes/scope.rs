@@ -25,8 +25,6 @@ impl Scope {
         }
     }
 
-    // Not inlined, so that its buffers cost PID 1 no stack page.
-    #[inline(never)]
     fn cgroup_founded_by_us() -> Option<Self> {
         let proc = (getppid().as_raw() == 0).then(Proc::open)?.ok()?;
         let cgroup = proc.cgroup(own_pid())?;

@@ -71,7 +71,6 @@ impl Report {
     }
 
     /// Takes note of a step of the stop, and of its last scan.
-    #[inline(never)]
     pub fn observe(
         &mut self,
         stop: &Stop,
@@ -109,7 +108,6 @@ impl Report {
     }
 
     /// Writes what the stop is waiting for.
-    #[inline(never)]
     fn update(
         &mut self,
         stop: &Stop,
@@ -160,7 +158,6 @@ impl Report {
         OomKills::find(self.is_container_init, status, now.saturating_sub(self.started_at))
     }
 
-    #[inline(never)]
     fn write_last_version(&mut self, status: Status, oom_kills: Option<&OomKills>, now: Duration) {
         let mut killed = Text::<900>::new();
         if let Some(kill) = &self.kill {

@@ -58,8 +58,6 @@ impl OomKills {
 
     /// Most containers see only their own cgroup. A privileged one may see the node's whole tree,
     /// whose root has no count under v2, and the wrong one under v1.
-    // Not inlined, so that its buffers cost no stack page in a brief run.
-    #[inline(never)]
     fn of_own_cgroup() -> Option<Self> {
         Self::of(&V2, "")
             .or_else(|| {

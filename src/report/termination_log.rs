@@ -50,7 +50,6 @@ impl TerminationLog {
         self.written.is_some()
     }
 
-    #[inline(never)]
     pub fn write(&mut self, report: fmt::Arguments) {
         let mut text = Text::<LARGEST>::of(format_args!("{PREFIX}{report}"));
         text.end_line();

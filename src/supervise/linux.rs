@@ -158,7 +158,6 @@ impl Kernel for Linux<'_> {
         self.open_ends.iter_mut().for_each(|end| end.drain(self.now));
     }
 
-    #[inline(never)]
     fn scan(&mut self, scan: Scan, on_event: OnEvent) {
         // The hold is over, so a hook that still runs is one process among the others.
         self.children.hook = None;

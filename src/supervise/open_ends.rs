@@ -52,7 +52,6 @@ impl OpenEnd {
         (may_drain && self.file.is_some()).then_some(self.next_check)
     }
 
-    #[inline(never)]
     pub fn drain(&mut self, now: Duration) {
         let is_time = self.next_check().is_some_and(|at| now >= at);
         let Some(file) = self.file.as_ref().filter(|_| is_time).map(AsFd::as_fd) else { return };

@@ -90,8 +90,6 @@ fn is_surely_over(timeline: &Timeline, kernel: &dyn Kernel) -> bool {
     }
 }
 
-// Not inlined, so that its buffers cost no stack page before a stop.
-#[inline(never)]
 fn scan_and_act(stop: &mut Stop, kernel: &mut dyn Kernel) {
     let (start, scan) = stop.begin_scan();
     kernel.scan(scan, &mut |event, now| stop.handle(event, now));

@@ -53,8 +53,11 @@ fn trap_may_need(judge: &Judge, it: Node, shell: Node, effect: Effect, is_reache
 fn is_claimed(judge: &Judge, it: Node, parent: Node) -> bool {
     let was_claimed = judge.entry(it).last.manager == Some(parent.pid);
     let leaves_int_to_parent = it.ignores(Signal::INT) && !parent.ignores(Signal::INT);
-    judge.timeline.rules().order == Order::ClaimedChildrenWait
-        && (was_claimed || it.listening.only_locally() || leaves_int_to_parent)
+    let is_youngest = parent.children().next().is_some_and(|youngest| youngest.pid == it.pid);
+    // A parent makes no use of the command that it is waiting for, and may kill it with no TERM.
+    let is_awaited = is_youngest && judge.entry(parent).conduct.was_in_wait();
+    let shows_claim = (it.listening.only_locally() && !is_awaited) || leaves_int_to_parent;
+    judge.timeline.rules().order == Order::ClaimedChildrenWait && (was_claimed || shows_claim)
 }
 
 pub fn named_wrapper(judge: &Judge, it: Node) -> Option<Pid> {

@@ -42,15 +42,17 @@ fn decide_one(judge: &Judge, it: Node) -> Decision {
     let is_reached = gets_stop_signal || reach::is_reached_otherwise(judge, it);
     let manager = managers::manager(judge, it, is_reached);
     let role = roles::role(judge, it, manager);
+    let is_reached = is_reached || manager.is_some();
     let mut decision = Decision {
         role,
-        is_reached: is_reached || manager.is_some(),
+        is_reached,
         gets_stop_signal,
         manager: manager.map(|manager| manager.pid),
         wrapper: managers::named_wrapper(judge, it),
         depth: managers::depth(judge, it, manager),
         signal: signal_choice::signal_for(judge, it, gets_stop_signal, judge.timeline.forwarded()),
-        ends_stopped_pipeline: role.is_relay() && ends_stopped_pipeline(judge, it),
+        ends_stopped_pipeline: role.is_relay() && is_reached && ends_stopped_pipeline(judge, it),
+        is_overtaken_by_trap: shells::is_overtaken_by_trap(judge, it),
         verdict: Verdict::default(),
         stays_stopped: None,
     };

@@ -28,6 +28,7 @@ pub fn ends_stopped_pipeline(judge: &Judge, relay: Node) -> bool {
     };
     (relay.is(Kind::Tee) || relay.is(Kind::Cat))
         && relay.stdin.is_unnamed_pipe()
+        && !relay.is_forbidden
         && !shell.writes_to(relay.stdin)
         && lives_on
         && is_last()

@@ -38,6 +38,22 @@ pub fn looks_backgrounded(it: Node, shell: Node) -> bool {
         || (ignores_keys && !shell.ignores(Signal::INT))
 }
 
+/// On TERM, bash runs an EXIT trap without waiting for its foreground command. It catches SIGSYS only
+/// if it has such a trap.
+fn has_exit_trap(shell: Node) -> bool {
+    shell.is_shell && shell.caught.contains(Signal::SYS)
+}
+
+/// Under a shell that ignores INT itself, a background command does not show as one.
+pub fn is_overtaken_by_trap(judge: &Judge, it: Node) -> bool {
+    it.parent().is_some_and(|shell| {
+        has_exit_trap(shell)
+            && !shell.ignores(Signal::INT)
+            && !looks_backgrounded(it, shell)
+            && !is_in_background(judge, it, shell)
+    })
+}
+
 /// Why a shell is to stay stopped, with its trap yet to run.
 pub fn reason_to_stay_stopped(judge: &Judge, it: Node, decision: &Decision) -> Option<Why> {
     if !it.is_shell || !can_stay_stopped(judge, it) {
@@ -79,11 +95,9 @@ fn has_helpers_and_foreground(judge: &Judge, shell: Node) -> bool {
         && shell.children().any(is_foreground)
 }
 
-/// On TERM, bash runs an EXIT trap without waiting for its foreground command. It catches SIGSYS only
-/// if it has such a trap.
 fn would_overtake_inner_trap(judge: &Judge, outer: Node) -> bool {
     let is_signalled_alone = judge.timeline.rules().single_child && judge.timeline.command_lives();
-    outer.caught.contains(Signal::SYS)
+    has_exit_trap(outer)
         && !is_signalled_alone
         && outer.children().any(|inner| is_foreground_script_with_trap(judge, inner, outer))
         && outer.ancestors().nth(2 * usize::from(MOST_PARENTS_IN_LINE)).is_none()

@@ -54,7 +54,6 @@ pub fn only_waits_from(judge: &Judge, parent: Node) -> Duration {
 pub fn is_never_taken_from(judge: &Judge, it: Node, parent: Node) -> bool {
     let mut below_parent = once(it).chain(it.ancestors()).take_while(|it| it.pid != parent.pid);
     judge.timeline.is_period_unknown()
-        && judge.entry(parent).has_had_signal()
         && (parent.is(Kind::Init) || below_parent.any(|it| it.listening.on_unix))
         && delay_under_forwarder(judge, it, parent).is_none()
         && !judge.entry(it).last.verdict.is_due()

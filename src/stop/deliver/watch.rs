@@ -183,7 +183,13 @@ impl Watch {
         waits_for: &Column<Option<Pid>>,
     ) -> Option<Node<'a>> {
         let parent = it.parent()?;
-        if self.is_watching(parent) { Some(parent) } else { view.tree.get(waits_for.of(parent)?) }
+        match self.parents.get(&parent.identity()).filter(|watched| !watched.is_over()) {
+            Some(watched) if view.decision(it).is_overtaken_by_trap => {
+                (!watched.is_done_with_foreground(view)).then_some(parent)
+            }
+            Some(_) => Some(parent),
+            None => view.tree.get(waits_for.of(parent)?),
+        }
     }
 
     /// Returns whether it has begun.

@@ -9,6 +9,9 @@ use crate::stop::model::Role;
 use crate::stop::model::limits::{WATCH, WATCH_AT_WORK, WATCH_OF_SLEEPING_TRAP};
 use crate::stop::observe::Node;
 
+/// A parent that has gone to sleep so many more times is polling for its child's end.
+const POLLING_SLEEPS: u64 = 3;
+
 /// Whether it can run while its children are frozen, and may pass its signal on to them.
 pub fn can_be_watched(view: &View, frozen: &Frozen, it: Node) -> bool {
     let had = view.entry(it).signalled.and_then(|signalled| signalled.effect.signal);
@@ -26,6 +29,8 @@ pub struct Watched {
     /// The last time at which it had yet to take its signal. No timer of its own is older.
     last_pending: Duration,
     has_slept: bool,
+    /// How often it had gone to sleep when it was first seen asleep.
+    first_sleeps: Option<u64>,
     /// The first `sleep` of its trap.
     first_sleep: Option<Identity>,
     /// One scan can miss a trap that is between two commands, so shells take two quiet ones.
@@ -44,6 +49,11 @@ impl Watched {
 
     pub fn is_over(&self) -> bool {
         self.is_over
+    }
+
+    /// A trap has no `$!` for its foreground command. If it means to signal that, it does so at once.
+    pub fn is_done_with_foreground(&self, view: &View) -> bool {
+        self.first_sleep.is_some() || !view.timeline.is_within(self.last_pending, WATCH)
     }
 
     pub fn observe(&mut self, view: &View, frozen: &Frozen, parent: Node, has_time: bool) {
@@ -91,6 +101,12 @@ impl Watched {
     /// Any other program may be in no hurry, or at work on another thread.
     fn is_program_reacting(&mut self, view: &View, parent: Node, has_more_to_do: bool) -> bool {
         self.has_slept |= parent.state == State::Sleeping;
+        self.first_sleeps = self.first_sleeps.or(parent.sleeps.filter(|_| self.has_slept));
+        let sleeps = parent.sleeps.zip(self.first_sleeps).map(|(now, first)| now.abs_diff(first));
+        // As `subprocess.run` does, for a quarter of a second before it kills its child.
+        if view.entry(parent).conduct.was_in_wait() && sleeps >= Some(POLLING_SLEEPS) {
+            return false;
+        }
         let patience = match parent.is_busy() {
             true if !self.has_slept => WATCH_AT_WORK,
             false if !has_more_to_do => return false,

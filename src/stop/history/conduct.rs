@@ -7,6 +7,7 @@ use crate::sys::SignalSet;
 #[derive(Clone, Copy, Default)]
 pub struct Conduct {
     has_slept: bool,
+    was_in_wait: bool,
     /// It had no child, and no handler that its parent lacks. A fork resets them one by one.
     had_parents_handlers: bool,
     reaped_faults: Option<u64>,
@@ -20,7 +21,10 @@ pub struct Conduct {
 
 impl Conduct {
     pub(super) fn note(&mut self, it: Node, parent_has_had_signal: bool) {
-        self.has_slept |= it.state == State::Sleeping;
+        if it.state == State::Sleeping {
+            self.has_slept = true;
+            self.was_in_wait = it.only_waits_for_child();
+        }
         self.has_message |= parent_has_had_signal && self.unread.is_some_and(|was| it.unread > was);
         self.unread = (it.state == State::Suspended).then_some(it.unread);
         // After its signal, a parent may change its handlers.
@@ -38,6 +42,11 @@ impl Conduct {
     /// Whether it may have been between `fork` and `exec`.
     pub fn was_starting(&self) -> bool {
         self.had_parents_handlers && !self.has_slept
+    }
+
+    /// Whether it sat in `wait` when it was last seen asleep, as in `subprocess.run(child)`.
+    pub fn was_in_wait(&self) -> bool {
+        self.was_in_wait
     }
 
     pub fn may_have_been_running(&self) -> bool {

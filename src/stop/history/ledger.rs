@@ -110,11 +110,8 @@ impl Ledger {
 
     fn note_waiting(&mut self, it: Node, now: Duration) {
         let mut entry = *self.entry(it);
-        // Go keeps a thread in `wait` for each child, whatever else it does.
-        let first_thread_decides = it.threads == 1 || it.needs_first_thread;
         let waits_in_vain = entry.has_had_signal()
-            && it.waits_for_child
-            && first_thread_decides
+            && it.only_waits_for_child()
             && !it.children().any(|child| self.entry(child).is_ending(child));
         let has_reaped = entry.reaped_faults != it.reaped_faults;
         let since = entry.waits_in_vain_since.filter(|_| !has_reaped).unwrap_or(now);

@@ -25,6 +25,8 @@ pub struct Decision {
     pub depth: u8,
     /// It is a shell whose trap is to wait, and why.
     pub stays_stopped: Option<Why>,
+    /// It is the foreground command of a bash whose EXIT trap runs without waiting for it.
+    pub is_overtaken_by_trap: bool,
     /// It is a relay that is to get TERM in place of the end of its input.
     pub ends_stopped_pipeline: bool,
 }
