@@ -164,11 +164,24 @@ fn it_shows_flags_and_variables_under_any_name() {
 }
 
 #[test]
-fn it_warns_of_a_missing_grace_and_a_mistyped_variable() {
-    let pod = jobinit("").env("JOBINIT_GRACE_PERIOD", "30").start_idle_shell();
-    let text = explain(&pod);
-    assert!(text.contains("warning: with no JOBINIT_GRACE"), "{text}");
+fn it_warns_of_a_mistyped_variable() {
+    let text = explain(&jobinit("").env("JOBINIT_GRACE_PERIOD", "30").start_idle_shell());
     assert!(text.contains("JOBINIT_GRACE_PERIOD has no effect"), "{text}");
+}
+
+#[test]
+fn it_asks_for_a_grace_only_where_a_hold_may_never_end() {
+    let cases = [
+        ("", false),
+        ("--stop-delay 5", false),
+        ("--hold-while busy", true),
+        ("--pre-stop true", true),
+        ("--pre-stop true --grace 30", false),
+    ];
+    side_by_side(cases, |(flags, warns)| {
+        let text = explain(&jobinit(flags).start_idle_shell());
+        assert_eq!(text.contains("warning: with no JOBINIT_GRACE"), warns, "{text}");
+    });
 }
 
 #[test]

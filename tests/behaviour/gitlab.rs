@@ -52,9 +52,9 @@ fn the_trap_finishes_and_its_last_line_is_logged_in_both_modes() {
 }
 
 #[test]
-fn a_job_that_ignores_term_does_not_hold_the_pod_in_either_mode() {
+fn with_a_linger_a_job_that_ignores_term_does_not_hold_the_pod_in_either_mode() {
     for start_job in MODES {
-        let mut pod = jobinit("").named("dumb-init").start_idle_shell();
+        let mut pod = pod().env("JOBINIT_LINGER", "750ms").start_idle_shell();
         start_job(&mut pod, STUBBORN_JOB);
         pod.stop_when_ready(&["job"]).exited(143).saying(&[
             "0.75s deadline",

@@ -36,11 +36,14 @@ fn a_relay_of_jobinits_own_output_ends_with_the_job() {
 }
 
 #[test]
-fn a_relay_that_does_not_end_is_told_once_its_writers_have() {
-    let container = jobinit("--grace 10m").start("$W watch job 2>&1 | $W watch relay");
+fn a_relay_that_has_seen_the_end_and_stays_is_told_near_the_deadline() {
+    let container = jobinit("--grace 14").start("$W watch job 2>&1 | $W watch relay");
     let outcome = container.stop_when_ready(&["job", "relay"]);
-    outcome.quietly().saw_besides_cont("relay", ONCE).in_order(&["job done", "relay TERM"]);
+    outcome.killed_nothing().saw_besides_cont("relay", ONCE).in_order(&["job done", "relay TERM"]);
+}
 
+#[test]
+fn a_relay_that_will_never_see_the_end_is_told_once_its_writers_have_gone() {
     in_both_modes("mkfifo f; tee copy <>f", |pod| {
         pod.wait_for_success("[ -e copy ]");
         pod.stop_when_ready(&[]).quietly();

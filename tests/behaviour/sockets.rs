@@ -16,8 +16,10 @@ fn bytes_read(pid: &str) -> Option<usize> {
 
 #[test]
 fn the_tables_are_not_read_again_for_each_child() {
+    // Of many children with the same output, jobinit would look at only a few.
     let line = format!(
-        "for _ in {{1..{CHILDREN}}}; do $W hold-sockets 200 & done; exec ./launcher watch tool never"
+        "for n in {{1..{CHILDREN}}}; do $W hold-sockets 200 >output$n & done
+        exec ./launcher watch tool never"
     );
     for_each(&[Place::Exec, Place::Command], &[line], |place, line| {
         let pod = place.start(with_files(jobinit("--grace 2")).own_network(), line);

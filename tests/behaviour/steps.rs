@@ -56,10 +56,11 @@ fn nor_does_one_that_takes_its_signal_only_after_the_watch() {
     careful_is_saved(GITLAB, &lines);
 }
 
+/// As a Python program with threads, the step would lose a signal while frozen.
 #[test]
-fn nor_does_one_whose_turn_to_be_watched_never_came() {
-    let chains = ["$W pass-on TERM ".repeat(20), "$W pass-on-late ".repeat(15)];
-    careful_is_saved(GITLAB, &chains.map(|chain| format!("{chain} {TASK} $W careful")));
+fn nor_does_one_that_cannot_be_watched_hold_it_until_the_deadline() {
+    let lines = [format!("{TASK} $W threads")];
+    stop_each(GITLAB, &lines, &["threads"], |outcome| outcome.saw("threads", &["done"]));
 }
 
 #[test]

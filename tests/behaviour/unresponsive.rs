@@ -80,10 +80,11 @@ fn an_orphan_of_a_late_exec_is_no_clean_up() {
     });
 }
 
+/// `init` waits for `sleep`, which is PID 1 of a new namespace.
 fn a_finished_jobs_sandbox_does_not_hold_the_pod(init: &str) {
     let line = format!("setsid -f unshare --pid {init} sleep 1000 >/dev/null 2>&1");
     for_each(GITLAB, &[line], |place, line| {
-        let pod = place.start(patient(), line);
+        let pod = place.start(patient().setup("ln launcher tini"), line);
         pod.wait_for("next ran");
         pod.wait_for_success("grep -qxs sleep /proc/*/comm");
         pod.stop_at_rest(&[]).saying(&["killed", "sleep (pid"]);
@@ -91,8 +92,8 @@ fn a_finished_jobs_sandbox_does_not_hold_the_pod(init: &str) {
 }
 
 #[test]
-fn a_launcher_that_waits_for_an_inner_pid_1_with_no_handler_gets_only_the_linger() {
-    a_finished_jobs_sandbox_does_not_hold_the_pod("./launcher pass-on TERM");
+fn an_init_that_waits_for_an_inner_pid_1_with_no_handler_gets_only_the_linger() {
+    a_finished_jobs_sandbox_does_not_hold_the_pod("./tini pass-on TERM");
 }
 
 #[test]

@@ -22,10 +22,19 @@ fn everyone_gets_one_term_and_the_stop_ends_with_them() {
 
 #[test]
 fn the_deadline_holds() {
-    for spec in blind("") {
+    for spec in blind("--linger 750ms") {
         let container = spec.start("$W watch child never & exec $W watch job");
         let outcome = container.stop_when_ready(&["launcher", "job", "child"]);
         outcome.exited(7).saying(&["0.75s deadline"]).saw("child", &["TERM"]);
+    }
+}
+
+#[test]
+fn with_no_settings_a_clean_up_outlives_the_command() {
+    for spec in blind("") {
+        let container = spec.start("$W careful slowly & exec $W watch job");
+        let outcome = container.stop_when_ready(&["launcher", "job", "careful"]);
+        outcome.exited(7).killed_nothing().saw("careful", &["TERM", "saved"]);
     }
 }
 

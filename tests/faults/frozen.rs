@@ -66,7 +66,7 @@ fn a_frozen_command_is_reported_and_given_up_with_137() {
 fn a_frozen_leftover_is_reported_and_the_commands_status_kept() {
     let script = r#"setsid "$W" watch ice & exec "$W" watch command"#;
     side_by_side(PLACES, |place| {
-        stop_frozen(place, "", script, &["ice", "command"]).exited(7);
+        stop_frozen(place, "--linger 750ms", script, &["ice", "command"]).exited(7);
     });
 }
 
@@ -76,6 +76,6 @@ fn a_frozen_member_does_not_keep_its_group_paused() {
     let script = r#""$W" watch ice 2>&1 | tee log &
                     until [ -e log ]; do sleep 0.01; done; exec "$W" watch command"#;
     side_by_side(PLACES, |place| {
-        stop_frozen(place, "", script, &["ice", "command"]).exited(7);
+        stop_frozen(place, "--linger 750ms", script, &["ice", "command"]).exited(7);
     });
 }
