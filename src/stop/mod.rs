@@ -162,6 +162,13 @@ impl Stop {
 
     /// In place of `step`, when the scan has failed.
     pub fn step_without_proc(&mut self, start: ScanStart, known: KnownWithoutProc) -> Orders {
+        // Only PID 1 can signal those that no scan has ever shown.
+        let is_out_of_reach = known.command.is_none()
+            && self.timeline.rules().scope != Scope::Namespace
+            && self.ledger.entries().is_empty();
+        if is_out_of_reach {
+            self.timeline.note_who_is_left(true, 0);
+        }
         self.kill_if_late(start);
         let mut plan = Plan::default();
         if self.timeline.phase() == Phase::Killing {

@@ -87,6 +87,9 @@ fn foresee(tree: &Tree, ledger: &Ledger, timeline: &Timeline) -> Column<(Decisio
             view.decision(it).stays_stopped.map(|why| Wait { why, cause: None, until });
         let wait = match view.is_due(it) {
             true => settling.or(stays_stopped).or_else(|| watch_above(it)),
+            false if view.decision(it).ends_stopped_pipeline => {
+                view.wait(it).map(|wait| Wait { why: Why::RelayEmptiesPipe, ..wait })
+            }
             false => view.wait(it),
         };
         column.set(it, (*view.decision(it), wait));
