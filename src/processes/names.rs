@@ -11,6 +11,8 @@ pub enum Kind {
     Forwarder,
     /// Stops its whole job by itself. jobinit also goes by the name of dumb-init.
     Init,
+    /// Freezes its job too, and waits until the last process has had its signal.
+    Jobinit,
     /// Runs the tools that do the work, and would kill them, abandon them or signal them unseen.
     TaskRunner,
     /// Cleans up on INT, and on TERM dies at once or, as postgres does, waits for its clients.
@@ -41,6 +43,7 @@ impl Kind {
                 b"tini tini-static docker-init catatonit podman-init make gmake npm sudo"
             }
             Self::Init => b"jobinit dumb-init",
+            Self::Jobinit => b"jobinit",
             Self::TaskRunner => b"terragrunt tox ansible-playboo pnpm tsx",
             Self::WantsInt => b"pytest py.test coverage postgres",
             Self::IdleGuard => b"jobinit-guard",

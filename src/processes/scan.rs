@@ -129,8 +129,7 @@ impl Scan {
             let may_be_it = &mut |at| proc.stream(it.pid, at) == pipe || now() >= self.hurry_at;
             proc.find_descriptor(it.pid, may_be_it)
         };
-        let is_open = others().any(|it| it.writes_to(pipe) || it.stdout == Stream::Unknown)
-            || others().any(has_it_elsewhere);
+        let is_open = others().any(|it| it.writes_to(pipe)) || others().any(has_it_elsewhere);
         for it in table.processes.iter_mut().filter(|it| it.stdin == pipe) {
             it.input_is_open = Some(is_open);
             it.has_emptied_pipe = it.state == State::Sleeping

@@ -155,8 +155,9 @@ impl Stop {
             is_kept_stopped: self.round.keeps_stopped(it),
         };
         self.ledger.admit(tree, &self.timeline, &seen);
-        if self.is_between_rounds() {
-            self.standstill.observe(tree, &self.ledger, &self.timeline);
+        match self.is_between_rounds() {
+            true => self.standstill.observe(tree, &self.ledger, &self.timeline),
+            false => self.standstill.observe_in_round(tree, &self.ledger, &self.timeline),
         }
     }
 

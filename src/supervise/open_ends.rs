@@ -30,9 +30,8 @@ impl OpenEnd {
     pub fn new(proc: &Proc, kept: KeptEnd) -> Self {
         let (pid, descriptor) = kept.source;
         let file = match (kept.stream, kept.side) {
-            // The two ends of a socket pair get consecutive inodes.
-            (Stream::Socket(inode), Side::Read { reader, .. }) => reader.and_then(|reader| {
-                let is_other_end = |&at: &i32| proc.stream(reader, at) == Stream::Socket(inode - 1);
+            (Stream::Socket(_), Side::Read { reader, .. }) => reader.and_then(|reader| {
+                let is_other_end = |&at: &i32| proc.stream(reader, at) == readers_end(kept.stream);
                 copy_descriptor(reader, (3..256).find(is_other_end)?).ok()
             }),
             (_, Side::Write { .. } | Side::WriteUntilEmpty) => {
@@ -59,7 +58,8 @@ impl OpenEnd {
             (unread_bytes(file), matches!(self.kept.stream, Stream::Socket(_)));
         // There may be a reader that no scan shows. Small writes fill a socket long before a pipe.
         let is_stuck = std::mem::replace(&mut self.unread, unread) == unread;
-        self.is_abandoned |= is_stuck && unread >= if is_socket { 1 } else { FULL };
+        let is_full = is_stuck && unread >= if is_socket { 1 } else { FULL };
+        self.is_abandoned = self.is_abandoned || (is_full && !parent_has_end(self.kept));
         let must_drain = self.is_abandoned && unread > 0;
         self.next_check =
             now.saturating_add(if must_drain { DRAIN_EVERY } else { FULL_PIPE_CHECK });
@@ -89,6 +89,21 @@ impl OpenEnd {
                     && fcntl(file, FcntlArg::F_SETPIPE_SZ(LARGEST_PIPE)).is_ok())
         });
     }
+}
+
+/// The two ends of a socket pair get consecutive inodes.
+fn readers_end(stream: Stream) -> Stream {
+    match stream {
+        Stream::Socket(inode) => Stream::Socket(inode - 1),
+        pipe => pipe,
+    }
+}
+
+fn parent_has_end(kept: KeptEnd) -> bool {
+    let Side::Read { reader: Some(parent), .. } = kept.side else { return false };
+    Proc::open().is_ok_and(|proc| {
+        proc.find_descriptor(parent, &mut |at| proc.stream(parent, at) == readers_end(kept.stream))
+    })
 }
 
 /// A scan needs a few, and they are handed out from the lowest up.

@@ -87,7 +87,7 @@ fn foresee(tree: &Tree, ledger: &Ledger, timeline: &Timeline) -> Column<(Decisio
             view.decision(it).stays_stopped.map(|why| Wait { why, cause: None, until });
         let wait = match view.is_due(it) {
             true => settling.or(stays_stopped).or_else(|| watch_above(it)),
-            false if view.decision(it).ends_stopped_pipeline => {
+            false if view.decision(it).ends_interrupted_pipeline => {
                 view.wait(it).map(|wait| Wait { why: Why::RelayEmptiesPipe, ..wait })
             }
             false => view.wait(it),

@@ -18,6 +18,8 @@ pub struct Judge<'a> {
     pub facts: Facts<'a>,
     pub relays: Relays,
     pub left: Left,
+    /// Somebody whose outputs cannot be read may be writing to a pipeline.
+    pub has_unreadable_job: bool,
     pub decisions: Decisions,
     pub shells_that_wait_in_vain: BTreeSet<Pid>,
 }

@@ -2,12 +2,12 @@
 
 use super::facts::Facts;
 use super::judge::{Judge, Left};
-use super::relay_input::{ends_stopped_pipeline, has_seen_end_of_input};
+use super::relay_input::{ends_interrupted_pipeline, has_seen_end_of_input};
 use super::relays::{self, Relays};
 use super::view::Decisions;
 use super::{managers, reach, roles, shells, signal_choice, verdicts};
-use crate::processes::PipeSet;
-use crate::stop::model::{Decision, Verdict};
+use crate::processes::{PipeSet, Stream};
+use crate::stop::model::{Decision, Role, Verdict};
 use crate::stop::observe::{Column, Node};
 
 pub fn decide(facts: Facts) -> Decisions {
@@ -15,6 +15,7 @@ pub fn decide(facts: Facts) -> Decisions {
     let mut judge = Judge {
         facts,
         left: who_is_left(&facts, &relays),
+        has_unreadable_job: has_unreadable_job(&facts, &relays),
         relays,
         decisions: Decisions { column: Column::new(facts.tree), cut: PipeSet::default() },
         shells_that_wait_in_vain: reach::shells_that_wait_in_vain(&facts),
@@ -51,7 +52,9 @@ fn decide_one(judge: &Judge, it: Node) -> Decision {
         wrapper: managers::named_wrapper(judge, it),
         depth: managers::depth(judge, it, manager),
         signal: signal_choice::signal_for(judge, it, gets_stop_signal, judge.timeline.forwarded()),
-        ends_stopped_pipeline: role.is_relay() && is_reached && ends_stopped_pipeline(judge, it),
+        ends_interrupted_pipeline: role.is_relay()
+            && is_reached
+            && ends_interrupted_pipeline(judge, it),
         is_overtaken_by_trap: shells::is_overtaken_by_trap(judge, it),
         verdict: Verdict::default(),
         stays_stopped: None,
@@ -59,6 +62,14 @@ fn decide_one(judge: &Judge, it: Node) -> Decision {
     decision.verdict = verdicts::verdict(judge, it, &decision);
     decision.stays_stopped = shells::reason_to_stay_stopped(judge, it, &decision);
     decision
+}
+
+fn has_unreadable_job(facts: &Facts, relays: &Relays) -> bool {
+    facts.tree.nodes().any(|it| {
+        let entry = facts.ledger.entry(it);
+        let waits_for_job = entry.lineage.is_daemon || entry.last.role == Role::Helper;
+        it.stdout == Stream::Unknown && relays.of(it).is_none() && !waits_for_job
+    })
 }
 
 fn who_is_left(facts: &Facts, relays: &Relays) -> Left {

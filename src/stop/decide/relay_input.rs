@@ -7,7 +7,10 @@ use crate::stop::observe::Node;
 
 pub fn is_fed(judge: &Judge, relay: Node) -> bool {
     // The writer may be another user's, or have moved the pipe aside for a redirection.
-    let may_be_fed = relay.input_is_open == Some(true) || relay.stdin == Stream::Unknown;
+    let is_kept_open = judge.entry(relay).last.ends_interrupted_pipeline;
+    let may_be_fed = relay.input_is_open == Some(true)
+        || relay.stdin == Stream::Unknown
+        || (is_kept_open && judge.has_unreadable_job);
     judge.pipes.feeds(relay) || (may_be_fed && judge.left != Left::Nobody)
 }
 
@@ -17,8 +20,8 @@ pub fn has_seen_end_of_input(relay: Node) -> bool {
 }
 
 /// Whether its status is that of a pipeline whose shell lives on after its signal. At the end of its
-/// input it would exit 0, and the stopped pipeline would pass for a success.
-pub fn ends_stopped_pipeline(judge: &Judge, relay: Node) -> bool {
+/// input it would exit 0, and the interrupted pipeline would pass for a success.
+pub fn ends_interrupted_pipeline(judge: &Judge, relay: Node) -> bool {
     let Some(shell) = relay.parent() else { return false };
     let feeds = |next: Node| next.stdin == relay.stdout && next.stdin.is_unnamed_pipe();
     let is_last = || relay.stdout == shell.stdout || !shell.children().any(feeds);

@@ -68,9 +68,9 @@ fn of_relay(judge: &Judge, it: Node, decision: &Decision) -> Reason {
     let until = judge.timeline.end_of_long_wait_from(judge.timeline.now());
     if is_fed(judge, it) {
         Some((Why::RelayIsFed, relay_is_let_go_at(judge, it)))
-    } else if decision.ends_stopped_pipeline && has_emptied_pipe(judge, it) {
+    } else if decision.ends_interrupted_pipeline && has_emptied_pipe(judge, it) {
         None
-    } else if decision.ends_stopped_pipeline {
+    } else if decision.ends_interrupted_pipeline {
         begin_or_continue(judge, it, decision, Why::RelayEmptiesPipe, until)
     } else if has_seen_end_of_input(it) {
         begin_or_continue(judge, it, decision, Why::RelayFinishes, until)
@@ -93,7 +93,7 @@ fn of_wrapper(judge: &Judge, it: Node, decision: &Decision) -> Reason {
 
 fn of_helper(judge: &Judge, it: Node, shell: Node) -> Reason {
     let is_let_go_at = judge.standstill.lets_helper_go_at(it, shell, judge.timeline);
-    Some((Why::ShellMayNeedIt, judge.timeline.end_of_long_waits().min(is_let_go_at)))
+    Some((Why::ShellMayNeedIt, judge.timeline.end_of_helpers_wait().min(is_let_go_at)))
 }
 
 fn of_claimed_child(judge: &Judge, it: Node, parent: Node) -> Reason {

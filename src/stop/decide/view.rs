@@ -79,7 +79,7 @@ impl<'a> View<'a> {
     pub fn has_only_leftovers(&self) -> bool {
         let cannot_react = |it: Node| self.entry(it).cannot_react(it);
         let only_waits = |it: Node| {
-            self.decision(it).is_relay_at_work() || (it.is_launcher() && it.has_children())
+            self.decision(it).is_relay_awaiting_input() || (it.is_launcher() && it.has_children())
         };
         let is_worth_waiting = |it: Node| !cannot_react(it) && !only_waits(it);
         !self.any(&|_| true) || (self.any(&cannot_react) && !self.any(&is_worth_waiting))

@@ -49,12 +49,12 @@ pub fn only_waits_from(judge: &Judge, parent: Node) -> Duration {
     since.map_or(NEVER, |since| judge.timeline.patience(since, PARENT_PATIENCE, 2))
 }
 
-/// terraform may have ten minutes, and needs its provider to the end. An init has given its children
-/// their signal. A guess at the deadline must undo neither.
+/// terraform may have ten minutes, and needs its provider to the end. An inner jobinit signals its
+/// descendants itself. A guess at the deadline must undo neither.
 pub fn is_never_taken_from(judge: &Judge, it: Node, parent: Node) -> bool {
     let mut below_parent = once(it).chain(it.ancestors()).take_while(|it| it.pid != parent.pid);
     judge.timeline.is_period_unknown()
-        && (parent.is(Kind::Init) || below_parent.any(|it| it.listening.on_unix))
+        && (parent.is(Kind::Jobinit) || below_parent.any(|it| it.listening.on_unix))
         && delay_under_forwarder(judge, it, parent).is_none()
         && !judge.entry(it).last.verdict.is_due()
 }

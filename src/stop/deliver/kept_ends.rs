@@ -26,12 +26,12 @@ pub enum Side {
     Read {
         /// A parent that reads it on a descriptor that no scan shows.
         reader: Option<Pid>,
-        /// No other reader is left.
+        /// No other reader is left, unless that parent has yet to close its end.
         may_drain: bool,
     },
     /// Keeps a reader that has had no signal yet from taking a cut stream for a whole one.
     Write { until: Duration },
-    /// The same for a relay at the end of a stopped pipeline, which has yet to empty the pipe.
+    /// The same for a relay at the end of an interrupted pipeline, which has yet to empty the pipe.
     WriteUntilEmpty,
 }
 
@@ -73,7 +73,7 @@ impl KeptEnds {
         runtimes.insert(view.tree.init.stdout);
         runtimes.insert(view.tree.init.stderr);
         for it in view.nodes() {
-            if view.decision(it).ends_stopped_pipeline && it.input_is_open == Some(true) {
+            if view.decision(it).ends_interrupted_pipeline && it.input_is_open == Some(true) {
                 let side = Side::WriteUntilEmpty;
                 self.keep(KeptEnd { stream: it.stdin, source: (it.pid, 0), side });
             }
@@ -149,12 +149,13 @@ impl KeptEnds {
         };
         let awaited: PipeSet = view.nodes().filter(awaits_signal).map(|it| it.stdin).collect();
         let must_not_see_end = |&it: &Node| {
-            view.decision(it).ends_stopped_pipeline && !view.entry(it).has_had_signal()
+            view.decision(it).ends_interrupted_pipeline && !view.entry(it).has_had_signal()
         };
         let unended: PipeSet = view.nodes().filter(must_not_see_end).map(|it| it.stdin).collect();
         self.0.retain_mut(|end| match &mut end.side {
             Side::Read { reader, may_drain } => {
-                let parent_reads = reader.and_then(|pid| view.tree.get(pid)).is_some();
+                let parent = reader.and_then(|pid| view.tree.get(pid));
+                let parent_reads = parent.is_some_and(|it| !it.only_waits_for_child());
                 *may_drain = !parent_reads && !view.pipes.has_reader(end.stream);
                 true
             }

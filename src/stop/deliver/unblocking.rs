@@ -1,7 +1,7 @@
 //! CONT for those that are suspended, and HUP for interactive shells.
 
 use super::plan::Plan;
-use crate::processes::State;
+use crate::processes::{Kind, State};
 use crate::stop::decide::View;
 use crate::stop::history::Act;
 use crate::stop::model::Role;
@@ -9,12 +9,15 @@ use crate::stop::observe::Node;
 use crate::sys::{Signal, Target};
 
 pub fn unblock(view: &View, bystander_was_frozen: bool, plan: &mut Plan) {
-    // A guard that is cancelling has its own reasons to keep a process stopped.
     for it in view.nodes().filter(|&it| view.role(it) != Role::Cancelled) {
         // su and sudo suspend themselves when a child stops, maybe after it was continued.
         let is_touched = view.decision(it).is_reached || bystander_was_frozen;
         let is_meant_to_run = !view.is_due(it) && !view.entry(it).is_kept_stopped;
-        if it.state == State::Suspended && is_touched && is_meant_to_run {
+        if it.state == State::Suspended
+            && is_touched
+            && is_meant_to_run
+            && !is_inner_inits(view, it)
+        {
             plan.signals.push((Target::Process(it.pid), Signal::CONT));
         }
         if needs_hang_up(view, it) {
@@ -22,6 +25,11 @@ pub fn unblock(view: &View, bystander_was_frozen: bool, plan: &mut Plan) {
             plan.record(it, Act::HungUp);
         }
     }
+}
+
+/// An inner jobinit that is stopping its job would take a CONT for a parent's signal.
+fn is_inner_inits(view: &View, it: Node) -> bool {
+    it.ancestors().any(|above| above.is(Kind::Jobinit) && view.entry(above).has_had_signal())
 }
 
 /// An interactive shell ignores TERM, so it gets HUP once its jobs have ended.

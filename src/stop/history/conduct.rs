@@ -11,6 +11,7 @@ pub struct Conduct {
     /// It had no child, and no handler that its parent lacks. A fork resets them one by one.
     had_parents_handlers: bool,
     reaped_faults: Option<u64>,
+    /// Since it was last seen asleep.
     has_reaped: bool,
     sleeps: Option<u64>,
     may_have_woken: bool,
@@ -21,8 +22,11 @@ pub struct Conduct {
 
 impl Conduct {
     pub(super) fn note(&mut self, it: Node, parent_has_had_signal: bool) {
+        let before = self.reaped_faults.replace(it.reaped_faults);
+        self.has_reaped |= before.is_some_and(|before| before != it.reaped_faults);
         if it.state == State::Sleeping {
             self.has_slept = true;
+            self.has_reaped = false;
             self.was_in_wait = it.only_waits_for_child();
         }
         self.has_message |= parent_has_had_signal && self.unread.is_some_and(|was| it.unread > was);
@@ -33,8 +37,6 @@ impl Conduct {
             let own_handlers = it.caught.0 & !parent.caught.0 & !SignalSet::REAL_TIME.0;
             self.had_parents_handlers = own_handlers == 0 && !it.has_children();
         }
-        let before = self.reaped_faults.replace(it.reaped_faults);
-        self.has_reaped |= before.is_some_and(|before| before != it.reaped_faults);
         self.sleeps = self.sleeps.or(it.sleeps);
         self.may_have_woken |= it.is_busy() || it.sleeps.is_none() || it.sleeps != self.sleeps;
     }

@@ -33,7 +33,7 @@ struct Sighting {
 }
 
 impl Standstill {
-    /// Not during a round, whose STOPs wake the shells.
+    /// For a scan between rounds.
     pub fn observe(&mut self, tree: &Tree, ledger: &Ledger, timeline: &Timeline) {
         let now = timeline.now();
         let seen = work_done_if_still(tree, ledger, timeline);
@@ -43,8 +43,23 @@ impl Standstill {
             current.is_long = is_long;
             return;
         }
-        self.has_been_long |= self.current.is_some_and(|it| it.is_long);
+        self.end();
         self.current = seen.map(|work_done| Sighting { since: now, work_done, is_long: false });
+    }
+
+    /// A round's STOPs wake the shells, so only the work of another program ends a standstill then.
+    pub fn observe_in_round(&mut self, tree: &Tree, ledger: &Ledger, timeline: &Timeline) {
+        let is_at_work = |it: Node| {
+            let has_ending_child = it.children().any(|child| ledger.entry(child).is_ending(child));
+            ledger.entry(it).is_ending(it) && !it.is_shell && !has_ending_child
+        };
+        if self.current.is_some() && tree.nodes().any(|it| is_at_work(it) && !polls(it, timeline)) {
+            self.end();
+        }
+    }
+
+    fn end(&mut self) {
+        self.has_been_long |= self.current.take().is_some_and(|it| it.is_long);
     }
 
     pub fn lets_helper_go_at(&self, helper: Node, shell: Node, timeline: &Timeline) -> Duration {
@@ -89,10 +104,9 @@ fn youngest_helper(tree: &Tree, ledger: &Ledger) -> Option<Identity> {
 }
 
 fn work_done_if_still(tree: &Tree, ledger: &Ledger, timeline: &Timeline) -> Option<u64> {
-    let takes_polling = timeline.now() >= timeline.polling_ends();
     let mut work_done = None;
     for it in tree.nodes().filter(|&it| ledger.entry(it).is_ending(it)) {
-        if takes_polling && (it.is_shell || it.is(Kind::Sleep)) {
+        if polls(it, timeline) {
             work_done = Some(0);
         } else if !only_waits(ledger, it) {
             return None;
@@ -101,6 +115,10 @@ fn work_done_if_still(tree: &Tree, ledger: &Ledger, timeline: &Timeline) -> Opti
         }
     }
     work_done
+}
+
+fn polls(it: Node, timeline: &Timeline) -> bool {
+    timeline.now() >= timeline.polling_ends() && (it.is_shell || it.is(Kind::Sleep))
 }
 
 fn only_waits(ledger: &Ledger, it: Node) -> bool {

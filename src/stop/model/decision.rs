@@ -28,12 +28,12 @@ pub struct Decision {
     /// It is the foreground command of a bash whose EXIT trap runs without waiting for it.
     pub is_overtaken_by_trap: bool,
     /// It is a relay that is to get TERM in place of the end of its input.
-    pub ends_stopped_pipeline: bool,
+    pub ends_interrupted_pipeline: bool,
 }
 
 impl Decision {
     /// It is a relay that waits for its writers, however long they take.
-    pub fn is_relay_at_work(&self) -> bool {
+    pub fn is_relay_awaiting_input(&self) -> bool {
         self.role.is_relay() && self.verdict.waits_for(&[Why::RelayIsFed, Why::CommandGoesFirst])
     }
 }

@@ -24,7 +24,7 @@ pub enum Why {
     InnerTrapGoesFirst,
     ForegroundGoesFirst,
 
-    // It is due, and waits for the round. `Round::delay_of` gives these.
+    // It is due, and waits for the round. `settling.rs`, `round.rs` and `watch.rs` in `deliver/` give these.
     SubstitutionRuns,
     ShellIsBusy,
     BeingFrozen,

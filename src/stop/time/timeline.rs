@@ -45,6 +45,8 @@ pub struct Timeline {
     now: Duration,
     phase: Phase,
     phase_began: Duration,
+    /// The usual grace period counts from here.
+    period_began: Duration,
     /// The first stop signal, and when it came.
     request: Option<(Request, Duration)>,
     /// That signal, if the command outlived the hold.
@@ -109,6 +111,10 @@ impl Timeline {
     }
 
     pub fn enter(&mut self, phase: Phase) {
+        // A command that has outlived the usual period has shown that the real one is longer.
+        if self.phase != Phase::Command || self.now >= self.expected_end(self.period_began) {
+            self.period_began = self.now;
+        }
         self.phase = phase;
         self.phase_began = self.now;
         if phase == Phase::Everyone {
@@ -213,35 +219,44 @@ impl Timeline {
 
     /// While the command lives, this extends the stop to all that do not descend from it.
     pub fn near_deadline(&self) -> Duration {
-        before(self.expected_end(self.phase_began), NEAR_DEADLINE, self.phase_began)
+        before(self.expected_end(self.period_began), NEAR_DEADLINE, self.phase_began)
     }
 
     /// From then on, a loop of `sleep` counts as waiting. Nothing else would end it.
     pub fn polling_ends(&self) -> Duration {
-        match self.deadline().at {
-            NEVER => self.phase_began.saturating_add(UNTIMED_WAIT),
-            _ => NEVER,
+        match self.deadline().at == NEVER || self.rules.is_cancel() {
+            true => self.phase_began.saturating_add(UNTIMED_WAIT),
+            false => NEVER,
         }
     }
 
     /// When children stop waiting for their parents, with or without a deadline.
     pub fn end_of_long_waits(&self) -> Duration {
-        self.end_of_long_wait_from(self.phase_began)
+        or_untimed(self.near_deadline(), self.phase_began)
     }
 
-    /// The same for a wait that begins at `since`.
-    pub fn end_of_long_wait_from(&self, since: Duration) -> Duration {
-        match before(self.expected_end(since), NEAR_DEADLINE, since) {
-            NEVER => since.saturating_add(UNTIMED_WAIT),
-            at => at,
+    /// A cancel has no KILL to fear, so a clean-up keeps its helpers until the guard gives up.
+    pub fn end_of_helpers_wait(&self) -> Duration {
+        match self.rules.is_cancel() {
+            true => before(self.deadline().at, NEAR_DEADLINE, self.phase_began),
+            false => self.end_of_long_waits(),
         }
+    }
+
+    /// For a long wait that begins at `since`.
+    pub fn end_of_long_wait_from(&self, since: Duration) -> Duration {
+        or_untimed(before(self.expected_end(since), NEAR_DEADLINE, since), since)
     }
 
     /// When daemons stop waiting for the job. A guess takes none from a command that lives, since
     /// other inits leave it its daemons to the end.
     pub fn end_of_daemons_wait(&self) -> Duration {
         let since = self.phase_began;
-        let end = if self.command_lives { self.deadline().at } else { self.expected_end(since) };
+        let end = if self.command_lives {
+            self.deadline().at
+        } else {
+            self.expected_end(self.period_began)
+        };
         before(end, DAEMONS_LEAD, since)
     }
 
@@ -289,4 +304,8 @@ fn before(end: Duration, lead: Duration, since: Duration) -> Duration {
         NEVER => NEVER,
         _ => end.saturating_sub(lead.min(end.saturating_sub(since) / 2)),
     }
+}
+
+fn or_untimed(end: Duration, since: Duration) -> Duration {
+    if end == NEVER { since.saturating_add(UNTIMED_WAIT) } else { end }
 }
