@@ -37,8 +37,6 @@ spec:
         - name: runner
           command:
             - /jobinit/jobinit
-            - --grace=120s
-            - --linger=5s
             # entrypoint.sh deregisters and waits by itself. TERM to its group would cancel the job.
             - --single-child
             - --
@@ -48,8 +46,10 @@ spec:
         - name: docker
           command:
             - /jobinit/jobinit
-            # The controller's own preStop hook may use up 15 s before TERM is sent.
+            # It ends the hold in time if the file below stays. It is 15 s less than the grace period,
+            # since the controller's own preStop hook may use up that much before TERM is sent.
             - --grace=105s
+            # What outlives dockerd does not hold the pod.
             - --linger=5s
             # This file exists from the runner's registration until it has stopped.
             - --hold-while=/runner/.runner

@@ -29,7 +29,9 @@ template:
         image: ghcr.io/actions/actions-runner:latest
         command:
           - /jobinit/jobinit
+          # The same as the grace period. It ends the hold in time, so that a longer job is cancelled, not killed.
           - --grace=3600s
+          # What a job has left running does not hold the pod for an hour.
           - --linger=5s
           # run.sh cancels the job on TERM, so hold that while the job's worker lives. The runner then
           # exits by itself, which also ends the last sleep.

@@ -34,9 +34,6 @@ spec:
           image: registry.example.com/my-job:1
           command:
             - /jobinit/jobinit
-            - --grace=30s
-            # A program stops its own workers, so that it can still use them to save its work.
-            - --parents-first
             - --
             - sh
             - -c
