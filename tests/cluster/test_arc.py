@@ -79,7 +79,7 @@ def native_sidecars(pod):
 @pytest.mark.parametrize("spec", [deployment_pod, scale_set_pod])
 def test_an_idle_runner_goes_at_once(namespace, spec):
     pod, log = idle_runner(namespace, spec())
-    assert pod.delete() < PROMPT
+    assert pod.stop() < PROMPT
     assert "listener: told to stop" in log.to_end()
     assert ("listener: removed" in log.lines) == (spec is deployment_pod)
 

@@ -10,20 +10,20 @@ def test_an_evicted_job_cleans_up_at_once_and_is_heard(namespace, record_propert
     pod = namespace.create(concrete_pod(namespace, runner_of(CONCRETE)))
     output = gitlab.start_concrete_job(pod, gitlab.CLEANS_UP_SLOWLY)
     output.expect("started")
-    evicted_at = time.monotonic()
+    evicted_at = time.time()
     pod.evict()
     output.expect("cleaning up")
     # Without --wrapper, the job would get its signal 10 s before the deadline.
-    assert time.monotonic() - evicted_at < GRACE / 2
+    assert time.time() - evicted_at < GRACE / 2
     output.expect("cleaned up")
-    pod.wait_gone()
-    record_property("evicted in", pod.gone_at - evicted_at)
-    assert pod.gone_at - evicted_at < PROMPT
+    seconds = pod.stopped_at() - evicted_at
+    record_property("evicted in", seconds)
+    assert seconds < PROMPT
     assert "killed" not in pod.ended("build")["message"]
 
 
 def test_an_idle_pod_goes(namespace):
     pod = namespace.create(concrete_pod(namespace, runner_of(CONCRETE)))
     pod.log("build").expect("listening")
-    assert pod.delete() < PROMPT
+    assert pod.stop() < PROMPT
     assert pod.ended("build")["exitCode"] == 0

@@ -1,5 +1,6 @@
 """The GitLab recipes for job pods, applied by a stand-in for the runner."""
 
+import re
 import tomllib
 
 import pytest
@@ -15,11 +16,8 @@ from harness.policies import lock_down
 @pytest.mark.parametrize("recipe", recipes.BOTH)
 def test_a_job_gets_its_grace_period_to_clean_up(namespace, record_property, recipe, mode):
     runner = runner_of(recipe)
-    assert f"JOBINIT_GRACE={runner['kubernetes']['pod_termination_grace_period_seconds']}s" in runner["environment"]
     assert runner["feature_flags"]["FF_USE_NEW_BASH_EVAL_STRATEGY"] is True
     pod = namespace.create(configured_pod(namespace, runner))
-    pod.wait_ready()
-    assert "jobinit" in documented_check(pod)
     deletion = gitlab.delete_during_job(pod, mode, gitlab.CLEANS_UP_SLOWLY)
     record_property("deleted in", deletion.seconds)
     deletion.check()
@@ -66,12 +64,18 @@ def test_services_do_not_hold_the_pod(namespace, record_property):
     pod = namespace.create(configured_pod(namespace, runner_of(STOCK_HELPER, recipes.SERVICES), services=services))
     pod.wait_ready()
     pod.log("svc-1").expect("started")
-    assert "jobinit" in documented_check(pod)
+    assert "After a SIGTERM" in documented_check(pod)
     deletion = gitlab.delete_during_job(pod, "attach")
     record_property("deleted in", deletion.seconds)
     deletion.check()
     assert pod.ended("svc-0")["exitCode"] == 143
     assert "killed at the" in pod.ended("svc-1")["message"]
+
+
+@pytest.mark.parametrize("recipe", [*recipes.BOTH, recipes.CONCRETE])
+def test_a_recipe_has_the_guard_and_states_the_period_once(recipe):
+    assert runner_of(recipe)["pre_build_script"].endswith(gitlab.GUARD_LINE)
+    assert not re.search("JOBINIT_GRACE|--grace", (RECIPES / recipe).read_text())
 
 
 def test_the_helm_values_hold_the_same_configuration():

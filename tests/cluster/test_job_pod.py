@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import BUSYBOX, DEBIAN, GITLAB, PROMPT, gitlab
+from harness import BUSYBOX, DEBIAN, GITLAB, gitlab
 
 each_mode = pytest.mark.parametrize("mode", gitlab.MODES)
 each_pid_namespace = pytest.mark.parametrize("shared", [False, True], ids=["own-pids", "shared-pids"])
@@ -21,12 +21,11 @@ def test_the_job_cleans_up_and_the_pod_goes(namespace, record_property, mode, sh
 
 @each_mode
 @each_pid_namespace
-def test_a_job_that_ignores_term_does_not_hold_the_pod(namespace, record_property, mode, shared):
+def test_a_running_job_that_ignores_term_finishes_its_step(namespace, mode, shared):
     pod = namespace.create(gitlab.job_pod(shareProcessNamespace=shared))
-    deletion = gitlab.delete_during_job(pod, mode, gitlab.IGNORES_TERM)
-    record_property("deleted in", deletion.seconds)
-    assert deletion.seconds < PROMPT
-    assert "killed" in pod.ended("build")["message"]
+    # jobinit writes that file once a stop has lasted for a second.
+    script = "trap '' TERM\necho started\nuntil [ -s /dev/termination-log ]; do sleep 0.2; done\nsleep 1\necho finished"
+    assert "finished" in gitlab.delete_during_job(pod, mode, script).log
 
 
 @each_mode

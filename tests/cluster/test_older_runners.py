@@ -9,7 +9,7 @@ HANDLES_TERM = """sh -c 'trap "sleep 0.3; echo cleaned up; exit 1" TERM; echo st
 
 
 def delete_during_job(namespace, runner, mode, script):
-    pod = namespace.create(gitlab.job_pod(env={"JOBINIT_GRACE": "30s"}))
+    pod = namespace.create(gitlab.job_pod())
     return gitlab.delete_during_job(pod, mode, script, runner)
 
 
@@ -26,4 +26,4 @@ def test_without_the_flag_attach_mode_skips_that_trap(namespace, mode):
 
 
 def test_before_17_4_a_job_that_was_cut_off_reports_success(namespace):
-    assert delete_during_job(namespace, "17.3", "attach", gitlab.WORK).exit_code() == 0
+    assert gitlab.exit_code(delete_during_job(namespace, "17.3", "attach", gitlab.WORK).log) == 0

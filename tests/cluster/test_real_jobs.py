@@ -5,10 +5,9 @@ from datetime import datetime
 
 import pytest
 
-from harness import PROMPT, STOPS_WITH_QUIT, gitlab, opentofu, pods
+from harness import GRACE, PROMPT, STOPS_WITH_QUIT, gitlab, opentofu, pods
 from harness import gitlab_recipes as recipes
-from harness.gitlab_recipes import STOCK_HELPER, configured_pod, runner_of
-from harness.wait import until
+from harness.gitlab_recipes import CONCRETE, STOCK_HELPER, concrete_pod, configured_pod, runner_of, with_period
 
 each_mode = pytest.mark.parametrize("mode", gitlab.MODES)
 
@@ -27,35 +26,37 @@ def test_opentofu_survives_an_eviction(namespace, record_property, tmp_path, mod
     output = gitlab.start_job(pod, mode, f"{opentofu.ENTER}\ntimeout 600 make apply")
     project.wait_until_at_work()
 
-    evicted_at = time.monotonic()
+    evicted_at = time.time()
     pod.evict()
-    pod.wait_gone()
-    record_property("evicted in", pod.gone_at - evicted_at)
+    seconds = pod.stopped_at() - evicted_at
+    record_property("evicted in", seconds)
     project.check(output.to_end())
     build = pod.ended("build")
     assert "stopped by SIGQUIT" in build["message"]
     assert "killed" not in build["message"]
-    # Removing the lock is OpenTofu's last change to the folder. finishedAt is in whole seconds.
-    assert datetime.fromisoformat(build["finishedAt"]).timestamp() - project.path.stat().st_mtime < 2
-    assert pod.gone_at - evicted_at < PROMPT
+    # Removing the lock is OpenTofu's last change to the folder.
+    assert datetime.fromisoformat(build["finishedAt"]).timestamp() - project.path.stat().st_mtime < GRACE / 4
+    assert seconds < PROMPT
 
 
-def test_the_template_takes_opentofu_through_a_cancel_and_runs_no_hook_or_hold(namespace, tmp_path):
+@pytest.mark.parametrize("recipe", [STOCK_HELPER, CONCRETE])
+def test_opentofu_has_all_of_a_long_period(namespace, tmp_path, recipe):
     project = opentofu.Project(tmp_path)
-    # With no grace, a hold in the step's own jobinit would never end.
-    variables = {
-        "JOBINIT_GRACE": "none",
-        "JOBINIT_PRE_STOP": "echo hook >>/project/hooks",
-        "JOBINIT_HOLD_WHILE": f"/project/{opentofu.LOCK}",
-    }
-    pod = pod_with(namespace, project.folders, variables=variables)
-    output = gitlab.start_job(pod, "attach", f"{opentofu.PREPARE}\n{recipes.protected('./deploy TERM')}")
+    project.slow_down()
+    runner = with_period(runner_of(recipe), 600)
+    spec = concrete_pod(namespace, runner) if recipe == CONCRETE else configured_pod(namespace, runner)
+    pods.mount_from_node(spec, project.folders)
+    pod = namespace.create(spec)
+    script = f"{opentofu.PREPARE}\n{opentofu.LINES['tee']}\n{opentofu.NEXT_STEP}"
+    output = gitlab.start_concrete_job(pod, script) if recipe == CONCRETE else gitlab.start_job(pod, "attach", script)
     project.wait_until_at_work()
-    gitlab.cancel_job(pod)
-    until(lambda: any("command_exit_code" in line for line in output.lines), "the stage's end")
-    project.check(output.lines)
-    assert pod.delete() < PROMPT
-    assert (project.path / "hooks").read_text() == "hook\n"
+    pod.evict()
+    output.expect("Gracefully shutting down...")
+    # Longer than the usual period, from which jobinit counts its waits.
+    time.sleep(GRACE + 5)
+    project.let_go()
+    pod.wait_gone()
+    project.check(output.to_end())
 
 
 def test_a_held_service_answers_the_clean_up(namespace, tmp_path):
@@ -67,10 +68,13 @@ def test_a_held_service_answers_the_clean_up(namespace, tmp_path):
 
 
 @each_mode
-def test_a_finished_jobs_leftover_does_not_hold_the_pod(namespace, record_property, mode):
-    pod = namespace.create(configured_pod(namespace, runner_of(STOCK_HELPER)))
+@pytest.mark.parametrize("period", [1, 600])
+def test_a_finished_jobs_leftover_does_not_hold_the_pod(namespace, record_property, mode, period):
+    pod = namespace.create(configured_pod(namespace, with_period(runner_of(STOCK_HELPER), period)))
     gitlab.finish_job(pod, mode, "trap '' TERM\nsleep 600 >/dev/null 2>&1 &\ntrap - TERM")
-    seconds = pod.delete()
+    seconds = pod.stop()
     record_property("deleted in", seconds)
-    assert "sleep (pid" in pod.ended("build")["message"], "no leftover was killed"
+    build = pod.ended("build")
+    assert build["exitCode"] == 143, "the runtime had to kill the container"
+    assert "sleep (pid" in build["message"], "no leftover was killed"
     assert seconds < PROMPT

@@ -36,7 +36,7 @@ def test_a_program_still_has_its_worker_while_it_saves(namespace, recipe):
     pod = namespace.create(spec)
     log = pod.log("job")
     log.expect("started")
-    assert pod.delete() < PROMPT
+    assert pod.stop() < PROMPT
     assert "saved" in log.to_end()
 
 
@@ -68,12 +68,12 @@ def test_podman_stop_lets_a_daemon_clean_up(way):
     podman = ["podman", "--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=none"]
     # Podman's default limits are above what a machine without CAP_SYS_RESOURCE may grant.
     start = [*podman, "run", "--name", way, "--pull=never", "--network=none", "--ulimit=host"]
-    start += ["--init", "--stop-timeout=30", "--env=JOBINIT_GRACE=30s"]
+    start += ["--init", "--stop-timeout=30"]
     if way == "file":
         env["CONTAINERS_CONF"] = str(recipe)
     else:
         start += ["--init-path", init_path]
-    daemon = "trap 'sleep 0.3; echo cleaned up; exit' TERM; sh -c 'echo started; exec sleep 600'"
+    daemon = "trap 'sleep 2; echo cleaned up; exit' TERM; sh -c 'echo started; exec sleep 600'"
     start += [BUSYBOX, "sh", "-c", f"setsid sh -c {shlex.quote(daemon)} & exec sleep 600"]
     # A private mount puts the binary where the recipe says, and leaves the machine as it is.
     install = f"mount -t tmpfs tmpfs {os.path.dirname(init_path)} && cp {shlex.quote(str(BINARY))} {init_path}"

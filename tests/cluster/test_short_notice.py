@@ -6,7 +6,7 @@ from harness import pods
 def test_a_disk_limit_cuts_a_long_clean_up_and_a_hold(namespace):
     def saves_in(seconds, *options, **fields):
         script = f"trap 'echo got TERM; sleep {seconds}; echo saved; exit' TERM; echo started; sleep 600 & wait"
-        return pods.under_jobinit(script, "--grace=30s", *options, **fields)
+        return pods.under_jobinit(script, *options, **fields)
 
     quick = saves_in(0.1, name="quick", resources={"limits": {"ephemeral-storage": "1Mi"}})
     pod = namespace.create(pods.spec(quick, saves_in(10, name="slow"), saves_in(0.1, "--stop-delay=10s", name="held")))

@@ -2,23 +2,30 @@
 
 import json
 import shlex
+import tomllib
 from dataclasses import dataclass
 from string import Template
 
-from . import DEBIAN, GRACE, HELPER, PROMPT, ROOT
+from . import DEBIAN, GRACE, HELPER, PROMPT, RECIPES, ROOT
+from .wait import until
 
 SCRIPTS = "/scripts-1-2"
+STAGE = f"{SCRIPTS}/step_script"
 STEPS = f"{SCRIPTS}/gitlab-runner-helper"
 LOGS = "/logs-1-2"
 PREDEFINED = {"CI": "true", "CI_PROJECT_ID": "1", "CI_JOB_ID": "2", "CI_BUILDS_DIR": "/builds"}
 MODES = ["attach", "exec"]
+ENDINGS = ["cancel", "timeout", "eviction"]
 DETECT_SHELL = 'if [ -x /bin/bash ]; then exec /bin/bash "$@"; else exec /bin/sh "$@"; fi'
 
 WORK = "sh -c 'echo started; exec sleep 600'"
 CLEANS_UP = f"trap 'echo cleaning up; sleep 0.3 && echo cleaned up' EXIT\n{WORK}"
-# Longer than the time that a job gets when jobinit is not told the grace period.
+# Longer than the 750 ms that a process gets if it cannot react.
 CLEANS_UP_SLOWLY = CLEANS_UP.replace("sleep 0.3", "sleep 2")
 IGNORES_TERM = f"trap '' TERM\n{WORK}"
+# The runner's own TERM does not get past the script with the trap. The output passes through a reader.
+SAVES = """trap 'echo got TERM; sleep 3; echo saved; exit 1' TERM; echo started; sleep 600 & wait"""
+SAVES_BELOW_A_TRAP = f"""sh -c 'trap "exit 1" TERM; sh -c "$0"' {shlex.quote(SAVES)} 2>&1 | cat\necho next step"""
 
 # By the runner's version: the stage's TERM trap, and how it runs the user's script.
 STAGE_SHAPES = {
@@ -28,6 +35,12 @@ STAGE_SHAPES = {
     "19.4": ("trap 'exit 1' TERM", "(trap 'exit 1' TERM; eval {}) </dev/null"),
 }
 NEWEST = "19.4"
+# How a stage tells the runner in attach mode that it has begun and ended. The guard looks for two of these lines.
+REPORTING = r"""start_json="{\"script\": \"$0\"}"
+echo "$start_json"
+runner_script_trap() { echo "{\"command_exit_code\": $?}"; exit 0; }
+trap runner_script_trap EXIT"""
+GUARD_LINE = tomllib.loads((RECIPES / "gitlab-stock-helper.toml").read_text())["runners"][0]["pre_build_script"]
 
 
 def variables(env):
@@ -69,9 +82,8 @@ def job_pod(helper_image=HELPER, image=DEBIAN, source="/usr/bin/dumb-init", flag
 def stage(script, mode, runner):
     """The script of a stage, which the runner wraps around the user's."""
     on_term, evaluation = STAGE_SHAPES[runner]
-    report_exit = r"""trap 'echo "{\"command_exit_code\": $?}"; exit 0' EXIT""" if mode == "attach" else ""
     return f"""{on_term}
-{report_exit}
+{REPORTING if mode == "attach" else ""}
 set -o errexit -o pipefail
 {evaluation.format(shlex.quote(script))}
 exit 0
@@ -85,17 +97,17 @@ def attach_line(start, log, runner):
     return (ROOT / "tests/harness/attach-line").read_text().rstrip().format(stage=start, log=log)
 
 
-def start_job(pod, mode, script, runner=NEWEST):
+def start_job(pod, mode, script, runner=NEWEST, pre_build_script=GUARD_LINE):
     """Runs the user's script in the build container, and returns the job's output."""
     pod.wait_ready()
     build = [pod.name, "--stdin", "-c", "build"]
-    text = stage(script, mode, runner)
+    text = stage(f"{pre_build_script}\n{script}", mode, runner)
     if mode == "exec":
         return pod.namespace.stream("exec", *build, "--", "sh", "-c", DETECT_SHELL, stdin=text)
-    files = {"detect_shell": f"#!/bin/sh\n{DETECT_SHELL}\n", "stage": text}
-    lines = [f"printf %s {shlex.quote(content)} >{SCRIPTS}/{name}" for name, content in files.items()]
+    files = {f"{SCRIPTS}/detect_shell": f"#!/bin/sh\n{DETECT_SHELL}\n", STAGE: text}
+    lines = [f"printf %s {shlex.quote(content)} >{path}" for path, content in files.items()]
     lines.append(f"chmod +x {SCRIPTS}/detect_shell")
-    lines.append(attach_line(f"{SCRIPTS}/detect_shell {SCRIPTS}/stage", f"{LOGS}/output.log", runner))
+    lines.append(attach_line(f"{SCRIPTS}/detect_shell {STAGE}", f"{LOGS}/output.log", runner))
     pod.namespace.stream("attach", *build, stdin="\n".join(lines) + "\n")
     return pod.log("build")
 
@@ -103,19 +115,42 @@ def start_job(pod, mode, script, runner=NEWEST):
 def start_concrete_job(pod, script):
     """The same under FF_CONCRETE, where the job's output comes through `steps proxy`."""
     pod.log("build").expect("listening")
-    text = stage(script, "exec", NEWEST)
+    text = stage(f"{GUARD_LINE}\n{script}", "exec", NEWEST)
     pod.namespace.kubectl("exec", pod.name, "--stdin", "-c", "build", "--", "tee", "/tmp/stage", stdin=text)
     return pod.namespace.stream("exec", pod.name, "-c", "build", "--", STEPS, "steps", "proxy")
 
 
 def cancel_job(pod):
     """A cancel in attach mode: TERM goes to the children of each process whose last argument is the stage."""
-    children = f"""
+    parents = f"""
         for process in /proc/[0-9]*; do
-            [[ $(tr '\\0' ' ' <$process/cmdline) != *' {SCRIPTS}/stage ' ]] || cat $process/task/*/children
+            case $(tr '\\0' ' ' <$process/cmdline) in (*' {STAGE} ') echo $process/task/*/children ;; esac
         done
     """
-    pod.exec("build", "bash", "-c", f"kill -TERM $({children})")
+    pod.exec("build", "sh", "-c", f"kill -TERM $(cat $({parents}))")
+
+
+def end_job(pod, output, way):
+    """Ends a job in attach mode, and then its pod. Returns the seconds that the pod took to stop."""
+    if way != "eviction":
+        cancel_job(pod)
+    if way == "cancel":
+        wait_for_report(output)
+    return pod.stop()
+
+
+def reports(log):
+    """The exit codes in the lines that the runner waits for in attach mode."""
+    return [json.loads(line)["command_exit_code"] for line in log if line.startswith('{"command_exit_code"')]
+
+
+def exit_code(log):
+    assert len(reports(log)) == 1, "the runner needs exactly one report from a stage"
+    return reports(log)[0]
+
+
+def wait_for_report(output):
+    until(lambda: reports(output.lines), "the stage's end")
 
 
 def finish_job(pod, mode, script):
@@ -134,22 +169,16 @@ class Deletion:
     seconds: float
     log: list
 
-    def exit_code(self):
-        """What the line that the runner waits for in attach mode says."""
-        lines = [line for line in self.log if "command_exit_code" in line]
-        assert lines, "the line that the runner waits for is missing"
-        return json.loads(lines[0])["command_exit_code"]
-
     def check(self):
         """What jobinit is for: the job cleaned up, said so, and did not hold the pod."""
         assert "cleaned up" in self.log, "the clean-up was cut short"
         if self.mode == "attach":
-            assert self.exit_code() != 0, "a job that was cut off reports success"
+            assert exit_code(self.log) != 0, "a job that was cut off reports success"
         assert self.seconds < PROMPT, "the pod waited for its grace period"
 
 
 def delete_during_job(pod, mode, script=CLEANS_UP, runner=NEWEST):
     output = start_job(pod, mode, script, runner)
     output.expect("started")
-    seconds = pod.delete()
+    seconds = pod.stop()
     return Deletion(mode, seconds, output.to_end())

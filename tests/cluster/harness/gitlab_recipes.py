@@ -16,10 +16,18 @@ BOTH = [STOCK_HELPER, OWN_HELPER]
 SERVICES = "gitlab-services.toml"
 CONCRETE = "gitlab-concrete.toml"
 MANAGER_PROBES = RECIPES / "gitlab-manager-probes.yaml"
+GUARD_IS_ON = "the cancel guard is on"
 
 # Services, as GitLab describes them to a runner.
 HAS_NO_HANDLER = {"name": DEBIAN, "command": ["sleep", "600"]}
 IGNORES_TERM = {"name": DEBIAN, "command": ["sh", "-c", pods.IGNORES_TERM]}
+
+# Pipelines have this in their before_script, and must work under the guard too.
+PROTECT = """protect() {
+  JOBINIT_PRE_STOP='' JOBINIT_HOLD_WHILE='' JOBINIT_STOP_DELAY='' \\
+    ${JOBINIT:+"$JOBINIT" --parents-first --termination-log=none --} \\
+    "${BASH:-sh}" -ec "if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi; $1"
+}"""
 
 
 def merged(first, second):
@@ -57,14 +65,16 @@ def with_a_held_service(work):
 
 
 def protected(step):
-    """The script of a job that runs its step as gitlab-cancel.yml does."""
-    return "\n".join([*job_of("gitlab-cancel.yml", ".jobinit")["before_script"], f"protect {shlex.quote(step)}"])
+    """A script that runs its step under a jobinit of its own, through a function."""
+    return f"{PROTECT}\nprotect {shlex.quote(step)}"
 
 
 def protected_in_one_line(step):
-    """The same, in the form that docs/gitlab.md gives."""
-    (start,) = re.findall(r"- (\$JOBINIT --parents-first .*? -c) '", (ROOT / "docs/gitlab.md").read_text())
-    return f"{start} {shlex.quote(step)}"
+    return f"$JOBINIT --parents-first bash -eo pipefail -c {shlex.quote(step)}"
+
+
+def with_period(runner, seconds):
+    return merged(runner, {"kubernetes": {"pod_termination_grace_period_seconds": seconds}})
 
 
 def configured_pod(namespace, runner, variables=(), services=(), adjust=lambda spec: None):
@@ -125,10 +135,16 @@ def patched(namespace, spec, kind, patch):
     return json.loads(result)["spec"]
 
 
+def run_documented(namespace, start, **variables):
+    """Runs the lines of docs/gitlab.md that start so."""
+    lines = re.findall(f"{re.escape(start)}.*", (ROOT / "docs/gitlab.md").read_text())
+    assert lines, f"the manual has no line that starts with {start}"
+    return run("bash", "-ec", "\n".join(lines), env=namespace.env | {"JOBS": namespace.name} | variables)
+
+
 def documented_check(pod):
-    """Runs the command with which docs/gitlab.md has a user check the set-up."""
-    (command,) = re.findall(r'kubectl exec "\$POD".*', (ROOT / "docs/gitlab.md").read_text())
-    return run("bash", "-c", f"{command} 2>&1", env=pod.namespace.env | {"POD": pod.name})
+    """What a user sees in the manual's check of the set-up."""
+    return run_documented(pod.namespace, 'kubectl exec "$POD"', POD=pod.name)
 
 
 def deploy_manager(namespace, init="/usr/bin/dumb-init", volumes=(), **fields):

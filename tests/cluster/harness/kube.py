@@ -6,6 +6,7 @@ import os
 import ssl
 import threading
 import time
+from datetime import datetime
 from pathlib import Path
 
 import yaml
@@ -89,6 +90,20 @@ class Pod:
         self.begin_deletion()
         self.wait_gone()
         return self.gone_at - start
+
+    def stop(self):
+        """Deletes the pod, and returns the seconds until its containers had ended."""
+        start = time.time()
+        self.begin_deletion()
+        return self.stopped_at() - start
+
+    def stopped_at(self):
+        """Waits until the pod has gone, and returns the whole second in which its last container ended.
+
+        On a busy machine kubelet takes many seconds more to remove a pod, which says nothing of jobinit."""
+        self.wait_gone()
+        ends = [self.ended(status["name"])["finishedAt"] for status in self.status["containerStatuses"]]
+        return datetime.fromisoformat(max(ends)).timestamp()
 
 
 class Namespace:

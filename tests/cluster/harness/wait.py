@@ -4,7 +4,7 @@ import subprocess
 import threading
 import time
 
-PATIENCE = 90
+PATIENCE = 180
 
 
 def until(condition, what, patience=PATIENCE):

@@ -75,12 +75,17 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def job(script, after_script, image, timeout=600, variables=None, hidden_variables=None, services=()):
+def job(
+    script, after_script, image, timeout=600, variables=None, hidden_variables=None, file_variables=None, services=()
+):
     """A job as GitLab hands it out. It has no repository."""
 
-    def listed(variables, public=True):
-        return [{"key": key, "value": value, "public": public} for key, value in (variables or {}).items()]
+    def listed(variables, public=True, file=False):
+        return [
+            {"key": key, "value": value, "public": public, "file": file} for key, value in (variables or {}).items()
+        ]
 
+    hidden = listed(hidden_variables, public=False) + listed(file_variables, public=False, file=True)
     predefined = {"CI_PROJECT_ID": "1", "CI_JOB_ID": "2", "GIT_STRATEGY": "none"}
     return {
         "id": 2,
@@ -88,7 +93,7 @@ def job(script, after_script, image, timeout=600, variables=None, hidden_variabl
         "job_info": {"name": "test", "stage": "test", "project_id": 1, "project_name": "project"},
         "git_info": {"repo_url": "http://gitlab.invalid/group/project.git", "ref": "main", "sha": "1" * 40},
         "runner_info": {"timeout": timeout},
-        "variables": listed(predefined) + listed(variables) + listed(hidden_variables, public=False),
+        "variables": listed(predefined) + listed(variables) + hidden,
         "steps": [
             {"name": "script", "script": [script], "timeout": timeout, "when": "on_success"},
             {"name": "after_script", "script": after_script.splitlines(), "when": "always", "allow_failure": True},

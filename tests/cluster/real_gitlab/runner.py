@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import tomli_w
 
 from harness import DEBIAN, GITLAB
-from harness.gitlab_recipes import merged
+from harness.gitlab_recipes import merged, run_documented
 from harness.wait import Stream, run, until
 
 from . import api
@@ -23,7 +22,7 @@ WORK = "sh -c 'echo started; while sleep 1; do echo working; done'"
 ANNOUNCE_OPENTOFU = f"(until [ -e at-work ]; do sleep 0.2; done; exec {WORK}) &"
 # It counts from before the pod's start.
 TIMEOUT = 40
-# It takes longer than the 750 ms that a job gets when jobinit is not told the grace period.
+# It takes longer than the 750 ms that a process gets if it cannot react.
 TRAP = "trap 'sleep 2 && echo cleaned up | tee /evidence/clean-up' EXIT"
 
 
@@ -35,7 +34,7 @@ def version():
 
 @dataclass
 class Ending:
-    """What GitLab was told, what the job did, and how long the pod stayed once it was deleted."""
+    """What GitLab was told, what the job did, and how long the containers ran once the pod was deleted."""
 
     result: tuple  # state, failure reason, exit code
     page: list
@@ -77,14 +76,17 @@ class Runner:
     def _account(self, may_watch):
         kubectl = self.namespace.kubectl
         kubectl("create", "serviceaccount", "runner")
-        verbs = "get,create,update,patch,delete" + (",list,watch" if may_watch else "")
+        account = f"{self.namespace.name}:runner"
         resources = "pods,pods/attach,pods/exec,pods/log,secrets,services,serviceaccounts"
-        kubectl("create", "role", "runner", f"--verb={verbs}", f"--resource={resources}")
-        kubectl("create", "rolebinding", "runner", "--role=runner", f"--serviceaccount={self.namespace.name}:runner")
+        kubectl("create", "role", "runner", "--verb=get,create,update,patch,delete", f"--resource={resources}")
+        kubectl("create", "rolebinding", "runner", "--role=runner", f"--serviceaccount={account}")
+        if may_watch:
+            run_documented(self.namespace, 'kubectl -n "$JOBS" create', RUNNER=account)
         return self.namespace.env_of("runner")
 
     def submit(self, script, after_script=AFTER_SCRIPT, image=DEBIAN, **fields):
         """Queues the job. Do it before start(), so that the first request finds it."""
+        self.gitlab.trace, self.gitlab.result = b"", None
         self.gitlab.pending.append(api.job(script, after_script, image, **fields))
 
     def pod_at_work(self):
@@ -103,12 +105,13 @@ class Runner:
             assert way == "timeout"
         return self.ending()
 
+    def result(self):
+        return until(lambda: self.gitlab.result, "the job's result")
+
     def ending(self):
-        result = until(lambda: self.gitlab.result, "the job's result")
+        result = self.result()
         assert self.namespace.pods, "the job never had a pod"
-        pod = self.namespace.nth_pod(0)
-        pod.wait_gone()
-        seconds = time.time() - self._deleted_at() - (time.monotonic() - pod.gone_at)
+        seconds = self.namespace.nth_pod(0).stopped_at() - self._deleted_at()
         self.record_property("deleted in", seconds)
         return Ending(
             result=(result["state"], result.get("failure_reason"), result.get("exit_code", 0)),

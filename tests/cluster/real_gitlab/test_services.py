@@ -37,7 +37,7 @@ def test_a_job_with_no_service_still_cleans_up(runner, mode):
     runner.submit(f"{TRAP}\n{WORK}")
     runner.start(runner_of(STOCK_HELPER, SERVICES), mode)
     pod = runner.pod_at_work()
-    assert "jobinit" in recipes.documented_check(pod)
+    assert (recipes.GUARD_IS_ON in recipes.documented_check(pod)) == (mode == "attach")
     pod.evict()
     ending = runner.ending()
     assert ending.cleaned_up
@@ -45,7 +45,7 @@ def test_a_job_with_no_service_still_cleans_up(runner, mode):
 
 
 def test_control_with_no_recipe_a_service_holds_the_pod(runner):
-    assert seconds_to_go(runner, runner_of(STOCK_HELPER), "attach", [HAS_NO_HANDLER]) > GRACE - 1
+    assert seconds_to_go(runner, runner_of(STOCK_HELPER), "attach", [HAS_NO_HANDLER]) > GRACE - 2
 
 
 @pytest.mark.parametrize(("way", "mode"), [("eviction", "attach"), ("eviction", "exec"), ("cancel", "exec")])

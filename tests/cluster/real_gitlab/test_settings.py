@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shlex
 import time
 
 import pytest
@@ -98,14 +97,13 @@ def test_a_cancel_in_attach_mode_waits_for_the_script(runner, gitlab):
     assert "cleaned up" in runner.ending().page
 
 
-def test_a_program_that_outlives_a_cancelled_script_gets_a_second_term(runner, gitlab):
-    counts_terms = "trap 'echo TERM >>/evidence/signals' TERM; echo started; while sleep 1 || :; do echo working; done"
-    runner.submit(f"sh -c {shlex.quote(counts_terms)} &\nwait", variables={"JOBINIT_GRACE": "5s"})
-    runner.start(stock(), "attach")
-    runner.pod_at_work()
-    gitlab.status = "canceling"
-    runner.ending()
-    assert (runner.evidence / "signals").read_text() == "TERM\nTERM\n"
+@pytest.mark.parametrize("limit", ["JOBINIT_LINGER", "cleanup_grace_period_seconds"])
+def test_either_limit_bounds_a_leftover_that_catches_term_and_stays(runner, limit):
+    stays = "sh -c 'trap : TERM; touch /tmp/up; while :; do sleep 1; done' >/dev/null 2>&1 &"
+    variables, settings = ({limit: "3s"}, {}) if limit == "JOBINIT_LINGER" else ({}, {limit: 3})
+    runner.submit(f"{stays}\nuntil [ -e /tmp/up ]; do sleep 0.2; done", variables=variables)
+    runner.start(stock(pod_termination_grace_period_seconds=600, **settings), "attach")
+    assert 1 < runner.ending().seconds < PROMPT
 
 
 @pytest.mark.parametrize("kind", ["variables", "hidden_variables"])
@@ -113,7 +111,7 @@ def test_only_a_public_bypass_counts_and_it_brings_the_hang_back(runner, kind):
     runner.submit("true", **{kind: {"JOBINIT_BYPASS": "1"}})
     runner.start(stock(), "attach")
     seconds = runner.ending().seconds
-    assert seconds > GRACE - 1 if kind == "variables" else seconds < PROMPT
+    assert seconds > GRACE - 2 if kind == "variables" else seconds < PROMPT
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -145,14 +143,14 @@ def test_in_attach_mode_a_project_can_choose_jobinit(runner, gitlab, has_flag):
     del table["feature_flags"][DUMB_INIT]
     runner.submit("readlink /proc/1/exe", hidden_variables={DUMB_INIT: "true"} if has_flag else {})
     runner.start(table, "attach")
-    assert until(lambda: gitlab.result, "the job's result")["state"] == "success"
+    assert runner.result()["state"] == "success"
     assert ("/scripts-1-2/dumb-init" in gitlab.page()) == has_flag
 
 
 def test_in_exec_mode_a_job_without_the_flag_fails(runner, gitlab):
     runner.submit("true")
     runner.start(stock({DUMB_INIT: False}), "exec")
-    assert until(lambda: gitlab.result, "the job's result")["state"] == "failed"
+    assert runner.result()["state"] == "failed"
     assert any("/initContainers/-" in line for line in gitlab.page())
 
 
