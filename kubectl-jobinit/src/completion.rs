@@ -62,8 +62,9 @@ async fn pod_names(words: &[OsString]) -> Option<Vec<String>> {
     if matches.subcommand_matches("why")?.contains_id("filename") {
         return None;
     }
-    let cluster =
-        Cluster::connect(&Access { request_timeout: PATIENCE, ..Access::from(&matches) }).ok()?;
+    let access =
+        Access { request_timeout: PATIENCE, login_time: Duration::ZERO, ..Access::from(&matches) };
+    let cluster = Cluster::connect(&access).ok()?;
     let pods = Collection::pods(Some(cluster.namespace(&Selection::from(&matches))));
     let mut names = Vec::new();
     cluster.list(&pods, |pod: Pod| names.push(pod.metadata.name)).await.ok()?;

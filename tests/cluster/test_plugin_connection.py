@@ -25,10 +25,10 @@ def environment(folder, cluster=None, user=None):
     return os.environ | {"KUBECONFIG": str(folder / "kubeconfig")}
 
 
-def credential_plugin(folder, status):
+def credential_plugin(folder, status, seconds=0):
     version = "client.authentication.k8s.io/v1"
     credential = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status})
-    script = f'printenv KUBERNETES_EXEC_INFO >>{folder}/requests; printf %s "$0"'
+    script = f'sleep {seconds}; printenv KUBERNETES_EXEC_INFO >>{folder}/requests; printf %s "$0"'
     program = {"command": "sh", "args": ["-c", script, credential]}
     return {"exec": {"apiVersion": version, "interactiveMode": "Never", "provideClusterInfo": True, **program}}
 
@@ -72,8 +72,12 @@ def test_a_client_certificate_of_version_1(tmp_path):
 
 def test_a_credential_plugin_runs_once_and_is_told_of_the_cluster(tmp_path):
     assert plugin_works(environment(tmp_path, user=credential_plugin(tmp_path, {"token": TOKEN})))
-    (request,) = (tmp_path / "requests").read_text().splitlines()
-    assert json.loads(request)["spec"]["cluster"]["server"] == "https://127.0.0.1:443"
+    the_only_request = json.loads((tmp_path / "requests").read_text())
+    assert the_only_request["spec"]["cluster"]["server"] == "https://127.0.0.1:443"
+
+
+def test_a_login_may_take_longer_than_a_request(tmp_path):
+    assert plugin_works(environment(tmp_path, user=credential_plugin(tmp_path, {"token": TOKEN}, seconds=32)))
 
 
 def test_a_token_file_may_end_in_a_newline(tmp_path):
@@ -82,7 +86,9 @@ def test_a_token_file_may_end_in_a_newline(tmp_path):
 
 
 def test_a_server_with_no_scheme(tmp_path):
-    assert plugin_works(environment(tmp_path, {"server": "127.0.0.1:443"}))
+    cluster = {"server": "127.0.0.1:443", "tls-server-name": "self-signed.test"}
+    assert plugin_works(environment(tmp_path, cluster | {"certificate-authority": f"{STATE}/self-signed.crt"}))
+    assert not plugin_works(environment(tmp_path, cluster))
 
 
 @pytest.mark.parametrize(

@@ -67,12 +67,8 @@ def test_a_watchs_stream(namespace):
     for stream in streams:
         until(lambda stream=stream: any("ADDED" in line for line in stream.lines), "the watch to begin")
     pod.evict()
-    for stream, last_line in zip(streams, ("}", "type: DELETED"), strict=True):
-
-        def has_ended(lines=stream.lines, last_line=last_line):
-            return any("DELETED" in line for line in lines) and lines[-1] == last_line
-
-        until(has_ended, "the pod's end")
+    for stream in streams:
+        until(lambda stream=stream: "DELETED" in stream.lines[-1], "the pod's end")
         found = answer(namespace, "\n".join(stream.lines))
         assert found["state"].startswith("is gone from node lab")
         assert [cause["kind"] for cause in found["causes"]] == ["evicted", "stopped"]

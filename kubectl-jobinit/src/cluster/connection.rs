@@ -21,6 +21,8 @@ pub struct Connection {
     /// The API server's URL, for messages.
     pub server: String,
     pub proxy: Option<Proxy>,
+    /// kubectl may have the user log in before it sends the first request.
+    pub may_log_in: bool,
 }
 
 impl Connection {
@@ -52,7 +54,12 @@ impl Connection {
             .map_err(BoxError::from)
             .service(http);
         let client = Client::new(service, target.namespace);
-        Self { client, server: target.server, proxy: Some(proxy) }
+        Self {
+            client,
+            server: target.server,
+            proxy: Some(proxy),
+            may_log_in: target.has_a_credential_plugin,
+        }
     }
 
     fn of_this_pod(access: &Access) -> Result<Self, Error> {
@@ -69,6 +76,6 @@ impl Connection {
         config.auth_info.impersonate_groups = Some(access.as_groups.clone());
         let server = config.cluster_url.to_string().trim_end_matches('/').into();
         let client = Client::try_from(config).map_err(|error| unusable(&error))?;
-        Ok(Self { client, server, proxy: None })
+        Ok(Self { client, server, proxy: None, may_log_in: false })
     }
 }

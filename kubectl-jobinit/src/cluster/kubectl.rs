@@ -23,6 +23,8 @@ const LOGGED_FAILURES: [&str; 2] = ["Error while proxying request", "ReverseProx
 pub struct Target {
     pub server: String,
     pub namespace: String,
+    pub has_a_credential_plugin: bool,
+    overrides: Vec<String>,
 }
 
 pub struct Proxy {
@@ -92,21 +94,29 @@ pub fn target(access: &Access) -> Result<Option<Target>, Error> {
         return Err(Error::Config(format!("the kubeconfig's cluster \"{cluster}\" has no server")));
     };
     let user = access.user.as_deref().or(context["user"].as_str()).unwrap_or_default();
+    let user = entry("user", user).unwrap_or(&Value::Null);
+    let (mut server, mut overrides) = (server.to_owned(), Vec::new());
+    if !server.contains("://") {
+        server.insert_str(0, usual_scheme([details, user]));
+        overrides.push(format!("--server={server}"));
+        // That flag clears this.
+        let name = details["tls-server-name"].as_str();
+        overrides.extend(name.map(|name| format!("--tls-server-name={name}")));
+    }
     Ok(Some(Target {
-        server: with_a_scheme(server, [details, entry("user", user).unwrap_or(&Value::Null)]),
+        server,
+        has_a_credential_plugin: user["exec"].is_object(),
+        overrides,
         namespace: context["namespace"].as_str().unwrap_or("default").into(),
     }))
 }
 
 /// kubectl chooses one that is left out like this, but its proxy does not.
-fn with_a_scheme(server: &str, entries: [&Value; 2]) -> String {
+fn usual_scheme(entries: [&Value; 2]) -> &'static str {
     let mut fields =
         entries.into_iter().filter_map(Value::as_object).flat_map(|entry| entry.keys());
-    match fields.any(|field| field.contains("certificate") || field == "insecure-skip-tls-verify") {
-        _ if server.contains("://") => server.into(),
-        true => format!("https://{server}"),
-        false => format!("http://{server}"),
-    }
+    let is_for_tls = |field: &String| field.contains("certificate") || field.contains("tls-verify");
+    if fields.any(is_for_tls) { "https://" } else { "http://" }
 }
 
 impl Proxy {
@@ -133,7 +143,7 @@ impl Proxy {
         let kubectl = kubectl(access)
             .args(["proxy", "--append-server-path", "--unix-socket"])
             .arg(&socket)
-            .args(["--server", &target.server])
+            .args(&target.overrides)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()

@@ -33,6 +33,8 @@ const CLOCKS_AGREE: SignedDuration = SignedDuration::from_secs(2);
 pub struct Cluster {
     connection: Connection,
     request_timeout: Duration,
+    /// Added to the wait for the first answer.
+    login_time: Cell<Duration>,
     /// How far the API server's clock is ahead of ours.
     skew: Cell<SignedDuration>,
 }
@@ -67,7 +69,13 @@ impl From<Refusal> for Error {
 impl Cluster {
     pub fn connect(access: &Access) -> Result<Self, Error> {
         let connection = Connection::open(access)?;
-        Ok(Self { connection, request_timeout: access.request_timeout, skew: Cell::default() })
+        let login_time = if connection.may_log_in { access.login_time } else { Duration::ZERO };
+        Ok(Self {
+            connection,
+            login_time: login_time.into(),
+            request_timeout: access.request_timeout,
+            skew: Cell::default(),
+        })
     }
 
     /// By the API server's clock, which set the times in its objects.
@@ -155,6 +163,7 @@ impl Cluster {
         body: &[u8],
         patience: Duration,
     ) -> Result<Body, Error> {
+        let patience = patience.saturating_add(self.login_time.take());
         let (began, mut retries) = (Instant::now(), 0);
         loop {
             let response = self.within(patience, self.send(&method, url, body)).await?;

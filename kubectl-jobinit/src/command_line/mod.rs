@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clap::ArgMatches;
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap_complete::Shell;
 use jiff::Timestamp;
 
@@ -15,6 +16,8 @@ use crate::objects::Key;
 use crate::text::quoted;
 pub use grammar::command;
 pub use values::name;
+
+const LOGIN_TIME: Duration = Duration::from_secs(300);
 
 pub struct Options {
     pub action: Action,
@@ -61,6 +64,8 @@ pub struct Access {
     pub as_user: Option<String>,
     pub as_groups: Vec<String>,
     pub request_timeout: Duration,
+    /// For a credential plugin that asks the user. A stated timeout leaves none.
+    pub login_time: Duration,
 }
 
 /// Which pods. An empty selector takes all.
@@ -96,6 +101,10 @@ impl Access {
             as_user: matches.get_one("as").cloned(),
             as_groups: all(matches, "as-group"),
             request_timeout: matches.get_one("request-timeout").copied().unwrap_or(Duration::MAX),
+            login_time: match matches.value_source("request-timeout") {
+                Some(ValueSource::CommandLine) => Duration::ZERO,
+                _ => LOGIN_TIME,
+            },
         }
     }
 

@@ -122,6 +122,9 @@ fn untold(case: &Case) -> Option<Cause> {
             return Some(cause.check("Its record may say more:", case.on_pod("get", "-o yaml")));
         }
         (None, None) if !case.is_gone() => return None,
+        (Some(event), Some(_)) if !case.is_gone() => {
+            format!("it was told to stop{when} after the warning {}", event.reason)
+        }
         (Some(event), _) => format!(
             "it went{when} after the warning {}; no event says who removed it",
             event.reason

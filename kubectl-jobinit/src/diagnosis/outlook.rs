@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Cause, Diagnosis, Outlook, Purpose, Step};
+use super::{Cause, Diagnosis, Kind, Outlook, Purpose, Step};
 use crate::text::quoted;
 
 /// Adds to the proven diagnosis what would hold at a later time. `subject` is as `why` takes it.
@@ -15,7 +15,7 @@ pub fn add(
 ) {
     for cause in &mut proven.causes {
         // "It goes by itself" may have turned out wrong by then.
-        if later.causes.iter().all(|it| it.headline != cause.headline) {
+        if cause.kind == Kind::InGrace && later.causes.iter().all(|it| it.kind != Kind::InGrace) {
             cause.summary += ", as of the input's newest record";
             cause.steps.retain(|step| step.purpose == Purpose::Check);
         }

@@ -81,7 +81,7 @@ impl<'a> Report<'a> {
     /// Whether all who were left ignore SIGTERM.
     pub fn only_waited_for_the_deaf(&self) -> bool {
         let is_deaf =
-            |it: &Leftover| it.remark.as_ref().is_some_and(|it| it.contains("ignores SIGTERM"));
+            |it: &Leftover| it.remark.as_ref().is_some_and(|it| it.starts_with("ignores SIGTERM"));
         self.stop().is_some_and(|stop| !stop.left.is_empty() && stop.left.iter().all(is_deaf))
     }
 
