@@ -249,3 +249,12 @@ fn a_cancel_while_the_guard_is_being_put_in_place_stops_the_job() {
         assert_ne!(reported_code(wait_for_report(&pod).saw("job", &[])), 0);
     });
 }
+
+/// An eviction would take the helper after 19 s at the latest.
+#[test]
+fn a_long_clean_up_keeps_its_helper_through_a_cancel() {
+    let trap = "trap 'timeout 21 tail -f /dev/null || echo trap done >>$EVENTS' EXIT";
+    let pod = USUAL.start(&["$W watch helper &", trap, "$W careful"]);
+    let outcome = Ending::Cancel.of(pod, &["helper", "careful"]);
+    outcome.saw_besides_cont("helper", ONCE).in_order(&["trap done", "helper TERM"]);
+}
