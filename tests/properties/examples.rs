@@ -54,14 +54,14 @@ impl Case {
     }
 
     fn scan_once(&mut self, processes: &[Process]) -> Vec<(Target, Signal)> {
-        let (turn, _) = self.stop.begin_turn();
-        self.stop.step(turn, &table(processes)).signals
+        let (start, _) = self.stop.begin_scan();
+        self.stop.step(start, &table(processes)).signals
     }
 
     fn act_blind(&mut self, command: Option<Target>) -> Vec<(Target, Signal)> {
-        let (turn, _) = self.stop.begin_turn();
+        let (start, _) = self.stop.begin_scan();
         let known = KnownWithoutProc { command, command_is_suspended: false };
-        self.stop.step_without_proc(turn, known).signals
+        self.stop.step_without_proc(start, known).signals
     }
 }
 
@@ -130,9 +130,9 @@ fn a_group_under_the_commands_reused_pid_is_not_rewritten_for() {
 fn a_command_that_ends_during_a_scan_keeps_its_group() {
     let mut case = Case::new(|rules| rules.rewritten_term = Some(Signal::INT));
     let table = table(&[process(COMMAND, COMMAND), process(11, COMMAND)]);
-    let (turn, _) = case.stop.begin_turn();
+    let (start, _) = case.stop.begin_scan();
     assert_eq!(
-        case.after(Event::CommandEnded).stop.step(turn, &table).signals,
+        case.after(Event::CommandEnded).stop.step(start, &table).signals,
         [(Group(COMMAND), Signal::INT)]
     );
 }

@@ -59,6 +59,15 @@ const SITUATIONS: &[&str] = &[
     "a relay gets its signal",
     "a wrapper gets its signal last",
     "a clean-up's daemon gets its signal",
+    "a provider outlives its parent",
+    "a claimed child's parent only waits",
+    "a parent's kill timer runs out",
+    "an inner trap goes first",
+    "a stopped pipeline fails",
+    "a slow relay finishes",
+    "a signal is lost before exec",
+    "a cancel gives up",
+    "a daemon outlives a cancel",
 ];
 
 /// SplitMix64.

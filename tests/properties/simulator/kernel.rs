@@ -8,7 +8,7 @@ use jobinit::stop::KeptEnd;
 use jobinit::sys::{Pid, Signal, Target};
 
 use super::choices::Choices;
-use super::programs::{Program, Reaction};
+use super::programs::{Program, Reaction, Role};
 
 /// An index into `Kernel::tasks`. Unlike a PID, it is never reused.
 pub type Id = usize;
@@ -62,6 +62,7 @@ pub struct Task {
     pub moved_at: Option<Duration>,
     /// `None` if it was there from the start.
     pub born_at: Option<Duration>,
+    pub was_killed_by_parent: bool,
     /// Unlike `parent`, this outlasts the parent.
     pub forked_by: Option<Id>,
     /// When a scan first showed it.
@@ -88,6 +89,7 @@ impl Task {
             || self.program.is_about_to_go_on
             || (self.program.forks_left > 0 && !self.program.naps)
             || self.program.wants_to_leave
+            || self.program.is_about_to_exec
     }
 
     /// How many signals jobinit has sent it that ask it to end.
@@ -162,6 +164,18 @@ impl Kernel {
     /// Whether it is a clean-up that has outlived the process that started it.
     pub fn is_left_behind(&self, task: &Task) -> bool {
         self.line_of(task).all(|it| it.program.is_clean_up())
+    }
+
+    /// Whether it is known by its name to do nothing but wait for its children.
+    pub fn is_launcher(&self, task: &Task) -> bool {
+        task.program.role == Role::Wrapper && self.living().any(|(_, it)| it.parent == task.pid)
+    }
+
+    /// Whether it is an orphan, or only launchers lie between it and one.
+    pub fn is_left_alone(&self, task: &Task) -> bool {
+        let is_adopted = |it: &Task| it.parent != 0 && !std::ptr::eq(it, &self.tasks[COMMAND]);
+        self.line_of(task).all(is_adopted)
+            && self.line_of(task).skip(1).all(|it| self.is_launcher(it))
     }
 
     pub fn note(&mut self, situation: &'static str, has_come_up: bool) {
@@ -249,7 +263,7 @@ impl Kernel {
         })
     }
 
-    pub fn addressees(&self, target: Target) -> Vec<Id> {
+    pub fn recipients(&self, target: Target) -> Vec<Id> {
         let is_addressed = |&(id, task): &(Id, &Task)| match target {
             Target::Process(pid) => task.pid == pid,
             Target::Group(group) => task.group == group,
@@ -277,6 +291,7 @@ impl Kernel {
             Signal::KILL => self.end(id),
             Signal::STOP => task.stop_is_pending = task.suspension.is_none(),
             Signal::CONT => (task.stop_is_pending, task.suspension) = (false, None),
+            Signal::INT if task.program.ignores_int => {}
             _ if task.program.reaction == Reaction::Ignores && signal != Signal::HUP => {}
             _ if task.program.reaction == Reaction::Dies && task.program.is_inner_init => {}
             _ => task.pending = task.pending.or(Some(signal)),

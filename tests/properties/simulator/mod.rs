@@ -3,6 +3,7 @@
 
 mod choices;
 mod kernel;
+mod lines;
 pub mod proc;
 mod programs;
 mod promises;

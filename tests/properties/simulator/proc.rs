@@ -13,7 +13,7 @@ pub fn table(
     kernel: &Kernel,
     is_in_scope: &dyn Fn(Id, &Task) -> bool,
     scenario: &Scenario,
-    held_pipes: &[Stream],
+    kept_pipes: &[Stream],
 ) -> Table {
     let &Scenario { shows_masks, shows_wchan, .. } = scenario;
     let show = |(_, task): (Id, &Task)| {
@@ -31,7 +31,7 @@ pub fn table(
         if !task.program.is_another_users {
             add_descriptors(&mut process, task, kernel);
         }
-        if let Some(pipe) = task.pipes[0].filter(|_| held_pipes.contains(&process.stdin)) {
+        if let Some(pipe) = task.pipes[0].filter(|_| kept_pipes.contains(&process.stdin)) {
             process.input_is_open = Some(kernel.has_writer(pipe));
             process.has_emptied_pipe = process.state == State::Sleeping;
         }
@@ -84,6 +84,13 @@ fn add_masks(process: &mut Process, task: &Task) {
         Reaction::Traps if program.uses_sigwait && process.state == State::Sleeping => {}
         Reaction::Traps if program.uses_sigwait => process.blocked = STOP_SIGNALS,
         Reaction::Traps => process.caught = STOP_SIGNALS,
+    }
+    if program.ignores_int {
+        process.ignored = process.ignored.with(Signal::INT);
+        process.caught.0 &= !SignalSet::of(Signal::INT).0;
+    }
+    if program.has_exit_trap {
+        process.caught = process.caught.with(Signal::SYS);
     }
     if program.forks_despite_signal() {
         // `posix_spawn` blocks every signal.

@@ -33,6 +33,8 @@ pub enum Role {
     Launcher,
     /// A shell that runs a foreground command, or sits in `wait`.
     Script,
+    /// Any other part of an everyday line.
+    Tool,
     CleanUp,
     /// What `eval $(ssh-agent)` leaves behind in a trap.
     LateDaemon,
@@ -45,8 +47,22 @@ pub struct Program {
     pub reaction: Reaction,
     pub ends_at: Option<Duration>,
     pub has_trapped: bool,
-    /// Its trap takes 0.3 s.
-    pub is_careful: bool,
+    /// By default it takes a few milliseconds.
+    pub trap_takes: Option<Duration>,
+    /// Its trap runs `sleep` for all that time.
+    pub trap_sleeps: bool,
+    /// It is bash with an EXIT trap, which does not wait for the foreground command.
+    pub has_exit_trap: bool,
+    pub ignores_int: bool,
+    /// So long after its signal, it sends KILL to its children.
+    pub kills_after: Option<Duration>,
+    pub kills_at: Option<Duration>,
+    /// Its trap signals, kills and waits for this child alone.
+    pub stops_only: Option<Id>,
+    /// It is the last of a foreground pipeline, and exits 0 at the end of its input.
+    pub gives_status: bool,
+    /// It needs so long once its input has ended.
+    pub finishes_in: Option<Duration>,
     /// It takes signals with `sigwait`, and has no handler.
     pub uses_sigwait: bool,
     /// So long after its signal, it sends TERM to its children.
@@ -85,9 +101,15 @@ pub struct Program {
     pub listening: Listening,
     /// It is a copy of its parent, and has not called `exec`.
     pub is_mere_fork: bool,
+    /// Until then its shell's handler takes any signal, and nothing comes of it.
+    pub is_about_to_exec: bool,
 }
 
 impl Program {
+    pub fn has_trap(&self) -> bool {
+        self.is_shell() && self.reaction == Reaction::Traps
+    }
+
     pub fn sits_in_wait(&self) -> bool {
         self.waits_for_children || (self.foreground.is_some() && !self.reads_substitution)
     }
@@ -126,6 +148,8 @@ pub fn take_turn(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     } else if std::mem::take(&mut task.program.is_about_to_mirror) {
         task.suspension = Some(Suspension::ByJobinit(now));
         kernel.note("su suspends itself", true);
+    } else if task.program.is_about_to_exec {
+        start_command(kernel, id, choices);
     } else if task.pending.take().is_some() {
         task.taken += 1;
         react(kernel, id, choices);
@@ -133,10 +157,26 @@ pub fn take_turn(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
         kernel.end(id);
     } else if task.program.passes_on_at.take_if(|at| *at <= now).is_some() {
         pass_on(kernel, id);
+    } else if task.program.kills_at.take_if(|at| *at <= now).is_some() {
+        for child in children_to_stop(kernel, id) {
+            kernel.tasks[child].was_killed_by_parent = true;
+            kernel.raise(child, Signal::KILL);
+        }
     } else if std::mem::take(&mut task.program.is_about_to_go_on) {
         go_on(kernel, id, choices);
     } else if task.program.foreground.is_none() {
         work(kernel, id, choices);
+    }
+}
+
+fn start_command(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
+    let task = &mut kernel.tasks[id];
+    if task.pending.take().is_some() {
+        task.received.clear();
+        task.asked_at = None;
+        kernel.note("a signal is lost before exec", true);
+    } else if choices.one_in(2) {
+        task.program = Program { name: "child", ..Program::default() };
     }
 }
 
@@ -159,7 +199,7 @@ fn react(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
         kernel.cut_pipes.extend(kernel.tasks[id].pipes[1]);
         kernel.broken_pipes.extend(kernel.tasks[id].pipes[0]);
         kernel.end(id);
-    } else if program.foreground.is_none() {
+    } else if program.foreground.is_none() || program.has_exit_trap {
         run_trap(kernel, id, choices);
     }
 }
@@ -171,16 +211,33 @@ fn run_trap(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
         return;
     }
     // A clean-up that takes longer than the trap is one in the background.
-    let takes = choices.millis(if program.is_careful { &[300] } else { &[10, 0, 25] });
+    let takes = program.trap_takes.unwrap_or_else(|| choices.millis(&[10, 0, 25]));
     program.ends_at = Some(kernel.now + takes);
+    program.kills_at = program.kills_after.map(|delay| kernel.now + delay);
+    if program.trap_sleeps {
+        let (role, ends_at) = (Role::CleanUp, program.kills_at);
+        let sleep = Program { name: "sleep", role, ends_at, ..Program::default() };
+        let sleep = kernel.fork(id, sleep, choices);
+        kernel.tasks[sleep].born_at = Some(kernel.now);
+        return;
+    }
     program.forks_left = 1 + choices.below(2);
     fork(kernel, id, choices);
 }
 
-fn pass_on(kernel: &mut Kernel, id: Id) {
+fn children_to_stop(kernel: &Kernel, id: Id) -> Vec<Id> {
+    let only = kernel.tasks[id].program.stops_only;
     let mut children = kernel.child_ids(id);
-    children.retain(|&it| !matches!(kernel.tasks[it].program.role, Role::Relay(_)));
-    for child in children {
+    children.retain(|&it| only.is_none_or(|only| it == only));
+    children.retain(|&it| {
+        let program = &kernel.tasks[it].program;
+        !matches!(program.role, Role::Relay(_)) && !program.is_clean_up()
+    });
+    children
+}
+
+fn pass_on(kernel: &mut Kernel, id: Id) {
+    for child in children_to_stop(kernel, id) {
         kernel.note("a frozen child gets its parent's signal", kernel.tasks[child].is_paused());
         kernel.raise(child, Signal::TERM);
     }
@@ -191,6 +248,9 @@ fn go_on(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     let task = &mut kernel.tasks[id];
     task.program.foreground = None;
     let was_substitution = std::mem::take(&mut task.program.reads_substitution);
+    if task.program.has_exit_trap && task.program.has_trapped {
+        return;
+    }
     if task.taken > 0 && !was_substitution {
         task.program.has_put_trap_off = true;
         kernel.note("a trap has waited for the foreground", true);
@@ -211,13 +271,21 @@ fn work(kernel: &mut Kernel, id: Id, choices: &mut Choices) {
     let has_ended = |pipe| !kernel.has_writer(pipe) && !kernel.is_kept(pipe, true);
     let ends_with_children = task.program.waits_for_children
         || (task.program.role == Role::Wrapper && task.program.name != "script");
-    if ends_with_children && kernel.children_of(id).next().is_none() {
+    let has_waited = match task.program.stops_only {
+        Some(child) => kernel.tasks[child].has_ended(),
+        None => kernel.children_of(id).next().is_none(),
+    };
+    if ends_with_children && has_waited {
         kernel.end(id);
     } else if let Some(pipe) = task.pipes[0].filter(|&pipe| reads && has_ended(pipe)) {
         if kernel.cut_pipes.contains(&pipe) {
             kernel.cut_pipes.extend(task.pipes[1]);
         }
-        kernel.end(id);
+        let program = &mut kernel.tasks[id].program;
+        match program.finishes_in {
+            Some(needs) => _ = program.ends_at.get_or_insert(kernel.now + needs),
+            None => kernel.end(id),
+        }
     } else if task.program.wants_to_leave && choices.one_in(4) {
         leave(kernel, id, choices);
     } else if task.program.forks_left > 0 && choices.one_in(4) {
@@ -242,11 +310,24 @@ fn fork(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
     if parent.has_trapped && choices.one_in(16) {
         return start_late_daemon(kernel, id, choices);
     }
+    if parent.has_trap() && !cleans_up && choices.one_in(2) {
+        let Program { name, reaction, .. } = *parent;
+        let copy = Program {
+            name,
+            reaction,
+            is_mere_fork: true,
+            is_about_to_exec: true,
+            ..Program::default()
+        };
+        let child = kernel.fork(id, copy, choices);
+        kernel.tasks[child].born_at = Some(kernel.now);
+        return child;
+    }
     let program = Program {
         name: if choices.one_in(3) { "sh" } else { "child" },
         role: if cleans_up { Role::CleanUp } else { Role::Worker },
         reaction: if cleans_up { Reaction::Dies } else { parent.reaction },
-        ends_at: cleans_up.then(|| kernel.now + choices.millis(&[5, 20, 30])),
+        ends_at: cleans_up.then(|| kernel.now + clean_up_takes(choices)),
         forks_left: choices.below(2).min(parent.forks_left),
         wants_to_leave: choices.one_in(4),
         ..Program::default()
@@ -257,6 +338,11 @@ fn fork(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {
         leave(kernel, child, choices);
     }
     child
+}
+
+/// A few outlast the time that a clean-up's daemon has.
+fn clean_up_takes(choices: &mut Choices) -> Duration {
+    if choices.one_in(32) { Duration::from_secs(2) } else { choices.millis(&[5, 20, 30]) }
 }
 
 fn start_late_daemon(kernel: &mut Kernel, id: Id, choices: &mut Choices) -> Id {

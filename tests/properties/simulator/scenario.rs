@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jobinit::processes::Scope;
 use jobinit::stop::{NEVER, Order, Request, Rules};
-use jobinit::sys::Signal;
+use jobinit::sys::{Pid, Signal};
 
 use super::choices::Choices;
 use super::kernel::{COMMAND, Kernel};
@@ -81,7 +81,11 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         command,
         scope: if is_alone { Scope::Command(command) } else { scope },
         single_child,
-        order: choices.pick(&[Order::WholeGroup, Order::ClaimedChildrenWait, Order::ParentsFirst]),
+        order: match choices.below(4) {
+            0 => Order::ParentsFirst,
+            1 | 2 if !single_child => Order::ClaimedChildrenWait,
+            _ => Order::WholeGroup,
+        },
         is_in_pod: choices.one_in(2),
         wait_for_all: choices.one_in(8),
         grace: match choices.one_in(4) {
@@ -114,7 +118,18 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         rules.has_hold_path = false;
         rules.rewritten_term = Some(Signal::TERM);
     }
-    let signal = rules.rewritten_term.filter(|_| !choices.one_in(8)).unwrap_or(Signal::QUIT);
+    let has_no_settings = choices.one_in(3) && !is_slow;
+    if has_no_settings {
+        rules.grace = NEVER;
+        rules.linger = None;
+    }
+    let is_cancel = rules.scope == Scope::Descendants && choices.one_in(3);
+    if is_cancel {
+        let millis: &[u64] = if cooperates { &[600_000] } else { &[600_000, 5000] };
+        rules = cancel_rules(command, choices.millis(millis));
+    }
+    let signal =
+        rules.rewritten_term.filter(|_| is_cancel || !choices.one_in(8)).unwrap_or(Signal::QUIT);
     let scan_takes = if is_slow { 400_000 } else { choices.pick(&[100, 1000, 3000]) };
     let scenario = Scenario {
         rules,
@@ -126,14 +141,30 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
         sight,
         scan_takes: Duration::from_micros(scan_takes),
         hook_takes: choices.millis(&[20, 5000]),
-        outside: draw_outside(&mut kernel, choices),
+        outside: draw_outside(&mut kernel, is_cancel || (cooperates && has_no_settings), choices),
         reactions,
         shows_wchan: choices.one_in(2),
     };
     (scenario, kernel)
 }
 
-fn draw_outside(kernel: &mut Kernel, choices: &mut Choices) -> Vec<(Duration, Outside)> {
+fn cancel_rules(command: Pid, timeout: Duration) -> Rules {
+    Rules {
+        command,
+        scope: Scope::Descendants,
+        order: Order::ParentsFirst,
+        grace: NEVER,
+        cancel_timeout: Some(timeout),
+        rewritten_term: Some(Signal::TERM),
+        ..Rules::default()
+    }
+}
+
+fn draw_outside(
+    kernel: &mut Kernel,
+    needs_stop_signal: bool,
+    choices: &mut Choices,
+) -> Vec<(Duration, Outside)> {
     let mut outside = Vec::new();
     let stop_at = START + choices.millis(&[1, 5, 12]);
     let around_the_stop = |choices: &mut Choices| stop_at + choices.millis(&[0, 1, 3, 11, 20, 45]);
@@ -141,7 +172,7 @@ fn draw_outside(kernel: &mut Kernel, choices: &mut Choices) -> Vec<(Duration, Ou
     if ends_by_itself {
         kernel.tasks[COMMAND].program.ends_at = Some(around_the_stop(choices));
     }
-    if !ends_by_itself || choices.one_in(2) {
+    if !ends_by_itself || needs_stop_signal || choices.one_in(2) {
         outside.push((stop_at + choices.millis(&[0, 0, 8]), Outside::StopSignal));
     }
     for _ in 0..choices.below(4) {

@@ -18,7 +18,7 @@ pub struct Times<'a> {
     /// Since when, in truth, only leftovers and relays have been left.
     pub leftovers_since: Duration,
     /// A daemon that became due stays so, although the command's end begins a new phase.
-    pub daemons_call_has_come: bool,
+    pub daemons_wait_is_over: bool,
     /// Each deadline that has stood, and when it last did.
     deadlines: BTreeMap<Duration, Duration>,
     /// When each hold is over, or `NEVER` while that is not known.
@@ -35,7 +35,7 @@ impl<'a> Times<'a> {
             command_has_ended: false,
             everyone_since: NEVER,
             leftovers_since: NEVER,
-            daemons_call_has_come: false,
+            daemons_wait_is_over: false,
             deadlines: BTreeMap::new(),
             path_gone: never_if(rules.has_hold_path),
             hook_ended: never_if(rules.has_hook),
@@ -44,7 +44,7 @@ impl<'a> Times<'a> {
 
     pub fn note(&mut self, event: Event, now: Duration) {
         self.deadlines.insert(self.nearest_deadline(), now);
-        self.daemons_call_has_come |= now >= self.daemons_call();
+        self.daemons_wait_is_over |= now >= self.end_of_daemons_wait();
         match event {
             Event::StopSignal(_) => self.stop_signals.push(now),
             Event::CommandEnded => self.command_has_ended = true,
@@ -55,6 +55,7 @@ impl<'a> Times<'a> {
         let reaches_everyone = match event {
             Event::CommandEnded => !self.rules.wait_for_all || !self.stop_signals.is_empty(),
             Event::NoChildrenLeft => true,
+            Event::StopSignal(_) if self.rules.is_cancel() => true,
             _ => self.command_has_ended && now >= self.hold_ends(),
         };
         if reaches_everyone {
@@ -66,6 +67,9 @@ impl<'a> Times<'a> {
     pub fn deadline(&self) -> Duration {
         let grace = self.rules.grace;
         let signalled = self.stop_signals.first();
+        if let Some((&at, timeout)) = signalled.zip(self.rules.cancel_timeout) {
+            return at + timeout;
+        }
         let margin = (grace / 5).min(Duration::from_secs(1));
         let linger = self.rules.linger.unwrap_or(signalled.map_or(DEFAULT_LINGER, |_| NEVER));
         let by_linger = self.everyone_since.saturating_add(linger);
@@ -95,7 +99,11 @@ impl<'a> Times<'a> {
     /// The deadline, or else the one that the usual grace period would give.
     fn expected_end(&self, from: Duration) -> Duration {
         let usual = Duration::from_secs(if self.rules.is_in_pod { 29 } else { 9 });
-        if self.is_period_unknown() { from.saturating_add(usual) } else { self.deadline() }
+        if self.is_period_unknown() {
+            from.saturating_add(usual).min(self.deadline())
+        } else {
+            self.deadline()
+        }
     }
 
     pub fn hold_ends(&self) -> Duration {
@@ -113,13 +121,26 @@ impl<'a> Times<'a> {
         if self.everyone_since == NEVER { self.hold_ends() } else { self.everyone_since }
     }
 
-    /// When children stop waiting for their parents. With no deadline at all, that is after 20 s.
-    pub fn last_resort(&self) -> Duration {
-        self.last_resort_from(self.phase_began())
+    /// A command that outlives the usual period has shown that the real one is longer.
+    fn period_began(&self) -> Duration {
+        let (first, last) = (self.signals_begin(), self.phase_began());
+        if last < self.expected_end(first) { first } else { last }
     }
 
-    pub fn last_resort_from(&self, since: Duration) -> Duration {
-        match before(self.expected_end(since), 10, since) {
+    /// When children stop waiting for their parents. With no deadline at all, that is after 20 s.
+    pub fn end_of_long_waits(&self) -> Duration {
+        self.end_of_long_wait(self.period_began(), self.phase_began())
+    }
+
+    /// By the nearest deadline that has stood since then.
+    pub fn earliest_end_of_long_wait_from(&self, since: Duration) -> Duration {
+        self.end_of_long_wait(since, since)
+            .min(self.end_of_long_wait(self.period_began(), since))
+            .min(before(self.nearest_deadline_since(since), 10, since))
+    }
+
+    fn end_of_long_wait(&self, period_began: Duration, since: Duration) -> Duration {
+        match before(self.expected_end(period_began), 10, since) {
             NEVER => since.saturating_add(LONGEST_WAIT),
             at => at,
         }
@@ -127,16 +148,20 @@ impl<'a> Times<'a> {
 
     /// From then on, shells count as waiting whatever they do.
     pub fn polling_ends(&self) -> Duration {
-        if self.deadline() == NEVER {
+        if self.deadline() == NEVER || self.rules.is_cancel() {
             self.phase_began().saturating_add(LONGEST_WAIT)
         } else {
             NEVER
         }
     }
 
-    fn daemons_call(&self) -> Duration {
+    fn end_of_daemons_wait(&self) -> Duration {
         let from = self.phase_began();
-        let end = if self.command_has_ended { self.expected_end(from) } else { self.deadline() };
+        let end = if self.command_has_ended {
+            self.expected_end(self.period_began())
+        } else {
+            self.deadline()
+        };
         before(end, 2, from)
     }
 }

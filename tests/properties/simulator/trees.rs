@@ -8,6 +8,7 @@ use jobinit::sys::Pid;
 
 use super::choices::Choices;
 use super::kernel::{COMMAND, Id, JOBINIT, Kernel, Origin, Suspension, Task};
+use super::lines::{LINES, LineBuilder};
 use super::programs::{Program, Reaction, Role};
 use super::scenario::START;
 
@@ -43,7 +44,10 @@ impl Builder<'_> {
         self.kernel.tasks.push(jobinit);
 
         let may_wait = !(self.cooperates && single_child);
+        let has_visitors = matches!(scope, Scope::Namespace | Scope::Cgroup(_));
+        let command_is_line = !single_child && self.choices.one_in(6);
         let command = match self.choices.below(8) {
+            _ if command_is_line => Program { role: Role::Tool, ..Program::default() },
             7 if may_wait => prompt(),
             5 | 6 if may_wait => self.waiting_parent(),
             4 if !self.cooperates && self.choices.one_in(3) => unkillable(),
@@ -61,7 +65,7 @@ impl Builder<'_> {
             newcomer(self.kernel, false, Program::default(), self.choices);
         }
         for _ in 0..self.choices.below(7) {
-            self.add_step(matches!(scope, Scope::Namespace | Scope::Cgroup(_)));
+            self.add_step(has_visitors);
         }
         if self.choices.one_in(5) {
             self.add_script_with_helper();
@@ -70,6 +74,40 @@ impl Builder<'_> {
             self.add_leftover();
         }
         self.settle();
+        if command_is_line {
+            self.add_line(COMMAND);
+        }
+        if self.choices.one_in(3) {
+            let top = self.place_for_line(has_visitors);
+            self.add_line(top);
+        }
+    }
+
+    /// As GitLab runs a job in exec mode or in attach mode, or under the command.
+    fn place_for_line(&mut self, has_visitors: bool) -> Id {
+        let shell = Program { name: "sh", role: Role::Script, ..Program::default() };
+        if has_visitors && self.choices.one_in(3) {
+            let exec = self.kernel.spawn(
+                Task { origin: Origin::Visitor, program: shell, ..Task::default() },
+                self.choices,
+            );
+            self.kernel.lead(exec, true);
+            let top = self.fork(exec, Program::default());
+            self.kernel.tasks[exec].program.foreground = Some(top);
+            return top;
+        }
+        let top = self.fork(COMMAND, Program::default());
+        self.kernel.tasks[top].pipes = [None; 3];
+        if self.kernel.tasks[COMMAND].program.role != Role::Worker || self.choices.one_in(2) {
+            self.kernel.tasks[top].parent = self.kernel.tasks[JOBINIT].pid;
+        }
+        top
+    }
+
+    fn add_line(&mut self, top: Id) {
+        let line = self.choices.pick(LINES);
+        let Self { kernel, choices, cooperates, .. } = self;
+        line(&mut LineBuilder { kernel, choices, cooperates: *cooperates }, top);
     }
 
     fn add_step(&mut self, has_visitors: bool) {
@@ -218,7 +256,11 @@ impl Builder<'_> {
     fn add_awaited_child(&mut self, parent: Id, depth: usize) -> Id {
         let program = match depth > 0 && self.choices.one_in(2) {
             true => self.waiting_parent(),
-            false => Program { is_careful: true, wants_to_leave: false, ..self.worker() },
+            false => Program {
+                trap_takes: Some(Duration::from_millis(300)),
+                wants_to_leave: false,
+                ..self.worker()
+            },
         };
         // With one name they would be a server and its worker, which may wait for each other.
         let is_namesake =

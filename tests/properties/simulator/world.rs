@@ -85,7 +85,7 @@ impl<'a> World<'a> {
         let soon = self.kernel.now + LONGEST_REST;
         let is_idle = |(_, task): (Id, &Task)| {
             let program = &task.program;
-            let alarms = [program.ends_at, program.passes_on_at];
+            let alarms = [program.ends_at, program.passes_on_at, program.kills_at];
             let has_plans = program.forks_left > 0 || alarms.iter().flatten().any(|&at| at <= soon);
             program.is_frozen || !(task.is_busy() || has_plans)
         };
@@ -211,7 +211,7 @@ impl supervise::Kernel for World<'_> {
         }
         let is_in_scope = &|id, task: &Task| self.promises.is_in_scope(id, task);
         self.table = can_see
-            .then(|| proc::table(&self.kernel, is_in_scope, self.scenario, &scan.held_pipes));
+            .then(|| proc::table(&self.kernel, is_in_scope, self.scenario, &scan.kept_pipes));
         self.promises.note_scan(can_see, &mut self.kernel);
 
         // The table is stale from here on.
@@ -235,7 +235,7 @@ impl supervise::Kernel for World<'_> {
         }
         self.last_change = self.kernel.now;
         self.promises.check_signal(target, signal, &mut self.kernel);
-        for id in self.kernel.addressees(target) {
+        for id in self.kernel.recipients(target) {
             self.note_children();
             self.kernel.tasks[id].is_stopped_with_others = !matches!(target, Target::Process(_));
             self.kernel.deliver(id, signal);
@@ -245,7 +245,7 @@ impl supervise::Kernel for World<'_> {
         }
     }
 
-    fn watch(&mut self, pids: &[Pid]) -> bool {
+    fn wake_on_end(&mut self, pids: &[Pid]) -> bool {
         let holder = |pid| self.kernel.living().find(|(_, task)| task.pid == pid);
         let ids = pids
             .iter()
@@ -277,5 +277,7 @@ impl supervise::Kernel for World<'_> {
         self.hold_path_exists
     }
 
-    fn report(&mut self, _: &Stop) {}
+    fn report(&mut self, stop: &Stop) {
+        self.promises.check_reasons(stop, &self.kernel);
+    }
 }

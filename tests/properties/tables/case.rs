@@ -169,10 +169,10 @@ impl Case {
     /// A scan that fails, after which just these must be sent.
     #[track_caller]
     pub fn expect_failed_scan(&mut self, command: Option<Target>, expected: &str) -> &mut Self {
-        let (turn, _) = self.stop.begin_turn();
+        let (start, _) = self.stop.begin_scan();
         let known = KnownWithoutProc { command, command_is_suspended: false };
-        let signals = self.stop.step_without_proc(turn, known).signals;
-        self.stop.end_turn(turn, self.ends_are_events);
+        let signals = self.stop.step_without_proc(start, known).signals;
+        self.stop.plan_next_scan(start, self.ends_are_events);
         self.send(&signals);
         assert_eq!(describe_signals(&signals), expected);
         self
@@ -197,8 +197,9 @@ impl Case {
             if is_news {
                 lines.push(format!("{}: {}", seconds(self.now), describe_signals(&signals)));
             }
-            let is_nudge = |signal| [Signal::STOP, Signal::CONT, Signal::HUP].contains(&signal);
-            let has_signalled = signals.iter().any(|&(_, signal)| !is_nudge(signal));
+            let only_unblocks =
+                |signal| [Signal::STOP, Signal::CONT, Signal::HUP].contains(&signal);
+            let has_signalled = signals.iter().any(|&(_, signal)| !only_unblocks(signal));
             previous = signals;
             // What a round has learnt shows only in the verdicts of the scan after it.
             if self.stop.is_between_rounds() {
@@ -218,9 +219,9 @@ impl Case {
         if self.is_gvisor {
             table.init.blocked = SignalSet::EMPTY;
         }
-        let (turn, _) = self.stop.begin_turn();
-        let orders = self.stop.step(turn, &table);
-        self.stop.end_turn(turn, self.ends_are_events);
+        let (start, _) = self.stop.begin_scan();
+        let orders = self.stop.step(start, &table);
+        self.stop.plan_next_scan(start, self.ends_are_events);
         self.rows = rows.to_vec();
         self.send(&orders.signals);
         orders

@@ -194,16 +194,16 @@ fn after_a_freeze_of_everyone_all_are_continued_children_first() {
 fn only_the_first_scan_of_a_phase_may_freeze_everyone_and_only_if_the_very_first_did() {
     for (was_busy, expected) in [(true, [true, false, true]), (false, [true, false, false])] {
         let mut case = after_term();
-        let first = case.stop.begin_turn().1.may_freeze;
+        let first = case.stop.begin_scan().1.may_freeze;
         if was_busy {
             case.event(Event::FrozeEveryone);
         }
-        let second = case.stop.begin_turn().1.may_freeze;
-        let next_phase = case.command_ends().stop.begin_turn().1.may_freeze;
+        let second = case.stop.begin_scan().1.may_freeze;
+        let next_phase = case.command_ends().stop.begin_scan().1.may_freeze;
         assert_eq!([first, second, next_phase], expected);
     }
     let mut not_pid_1 = after_term_with(|rules| rules.scope = Scope::Descendants);
-    assert!(!not_pid_1.stop.begin_turn().1.may_freeze);
+    assert!(!not_pid_1.stop.begin_scan().1.may_freeze);
 }
 
 #[test]

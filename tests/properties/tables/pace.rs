@@ -129,10 +129,10 @@ fn a_series_of_ends_puts_the_scan_off_by_eight_times_its_cost_at_the_most() {
 #[test]
 fn the_commands_end_during_a_scan_calls_for_another_at_once() {
     let mut case = at_rest();
-    let (turn, _) = case.at(2.0).stop.begin_turn();
+    let (start, _) = case.at(2.0).stop.begin_scan();
     let table = notation::table(notation::parse(&survivors(40)).iter().map(|row| row.process));
-    case.at(2.001).command_ends().stop.step(turn, &table);
-    case.stop.end_turn(turn, true);
+    case.at(2.001).command_ends().stop.step(start, &table);
+    case.stop.plan_next_scan(start, true);
     assert_eq!(pause(&case), 0.0625);
 }
 
@@ -146,7 +146,7 @@ fn a_hold_sleeps_until_its_end_unless_it_has_a_path_to_look_at() {
 
 #[test]
 fn a_scan_hurries_after_a_quarter_of_the_time_that_is_left() {
-    assert_eq!(seconds(after_term().at(1.0).stop.begin_turn().1.hurry_at), "8s");
+    assert_eq!(seconds(after_term().at(1.0).stop.begin_scan().1.hurry_at), "8s");
 }
 
 #[test]

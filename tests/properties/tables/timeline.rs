@@ -72,7 +72,10 @@ fn a_hook_that_hangs_leaves_each_later_phase_half_of_what_is_left() {
     let mut case = after_term_with(|rules| rules.has_hook = true);
     assert_eq!(phase(case.at(18.9)), Phase::Holding);
     let timeline = case.at(19.0).stop.timeline();
-    assert_eq!([timeline.last_call(), timeline.daemons_call()].map(seconds), ["24s", "27s"]);
+    assert_eq!(
+        [timeline.near_deadline(), timeline.end_of_daemons_wait()].map(seconds),
+        ["24s", "27s"]
+    );
 }
 
 #[test]

@@ -331,11 +331,11 @@ mod parents_and_children {
     }
 
     #[test]
-    fn a_parent_that_cannot_take_its_signal_holds_its_child_for_a_second() {
+    fn a_parent_that_cannot_take_its_signal_holds_its_child_until_the_watch_is_over() {
         after_term().expect(
             "
             20 spawner catches pending  | Job: TERM at 0s
-              21 spawner mere-fork      | Managed: ParentGoesFirst until 1s",
+              21 spawner mere-fork      | Managed: TERM at 1.5s",
         );
     }
 
@@ -599,7 +599,7 @@ mod wrappers {
     }
 
     #[test]
-    fn a_named_wrapper_waits_for_its_own_orphans_until_the_last_resort() {
+    fn a_named_wrapper_waits_for_its_own_orphans_until_the_end_of_long_waits() {
         let with_orphan = || {
             let mut case = after_term_with(|rules| rules.wrappers = Names(b"tox,"));
             case.expect("20 tox\n  21 sh\n    22 pytest catches\n30 other catches");

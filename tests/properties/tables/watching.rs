@@ -24,8 +24,8 @@ fn each_parent_that_forwards_has_its_turn_at_once() {
 
 #[test]
 fn only_a_watch_needs_the_pending_signals() {
-    assert!(watching("app").stop.begin_turn().1.needs_pending);
-    assert!(!after_term().stop.begin_turn().1.needs_pending);
+    assert!(watching("app").stop.begin_scan().1.needs_pending);
+    assert!(!after_term().stop.begin_scan().1.needs_pending);
 }
 
 #[test]
@@ -34,9 +34,9 @@ fn a_freeze_of_everyone_waits_for_the_end_of_a_watch() {
     let mut case = after_term();
     case.event(Event::FrozeEveryone).expect_scan(tree, "STOP -10");
     case.expect_scan(tree, "TERM 10, CONT 10").command_ends();
-    assert!(!case.stop.begin_turn().1.may_freeze);
+    assert!(!case.stop.begin_scan().1.may_freeze);
     case.expect_scan("11 job", "TERM -10, CONT -10, CONT -1");
-    assert!(case.stop.begin_turn().1.may_freeze);
+    assert!(case.stop.begin_scan().1.may_freeze);
 }
 
 #[test]

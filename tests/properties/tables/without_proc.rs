@@ -45,8 +45,8 @@ fn what_a_scan_has_signalled_is_not_signalled_again() {
 #[test]
 fn a_suspended_command_is_continued() {
     let mut case = after_term();
-    let (turn, _) = case.stop.begin_turn();
+    let (start, _) = case.stop.begin_scan();
     let known = KnownWithoutProc { command: GROUP, command_is_suspended: true };
-    let signals = case.stop.step_without_proc(turn, known).signals;
+    let signals = case.stop.step_without_proc(start, known).signals;
     assert_eq!(describe_signals(&signals), "TERM -10, CONT -10");
 }

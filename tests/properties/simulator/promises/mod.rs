@@ -22,7 +22,7 @@ const LONGEST_GOOD_STOP: Duration = Duration::from_secs(10);
 /// Shells get this long to settle, and an end that nothing announces to be noticed.
 const LONGEST_DELAY: Duration = Duration::from_millis(1100);
 /// How long a run with no deadline is followed.
-const HORIZON: Duration = Duration::from_secs(17);
+const HORIZON: Duration = Duration::from_secs(32);
 
 /// Panics with the whole state unless `$holds`.
 macro_rules! promise {
@@ -32,10 +32,13 @@ macro_rules! promise {
 }
 
 mod account;
+mod cancel;
+mod census;
 mod parents;
 mod races;
 mod roles;
 mod standstill;
+mod work;
 
 pub struct Promises<'a> {
     scenario: &'a Scenario,
@@ -43,6 +46,8 @@ pub struct Promises<'a> {
     times: Times<'a>,
     start: Duration,
     scans: Vec<Duration>,
+    /// What the slow handlers and relays need, one after the other.
+    slow_work: Duration,
     was_blind: bool,
     /// jobinit has sent KILL, or the runtime has.
     has_killed: bool,
@@ -50,12 +55,7 @@ pub struct Promises<'a> {
     last_life: Duration,
     /// One that was not jobinit's child has ended during the last scan, too early to be awaited.
     has_silent_end: bool,
-    /// As the first scan showed them, and their children since.
-    family: BTreeSet<Id>,
-    leftovers: BTreeSet<Id>,
-    daemons: BTreeSet<Id>,
-    /// The members of the command's group, and their descendants.
-    addressed: BTreeSet<Id>,
+    census: census::Census,
     /// A scan has shown no job, only daemons and the like.
     job_was_gone: bool,
     /// Those that a shell with a trap had in the background when it got its signal.
@@ -73,14 +73,17 @@ impl<'a> Promises<'a> {
             times: Times::new(&scenario.rules),
             start: kernel.now,
             scans: Vec::new(),
+            slow_work: kernel
+                .tasks
+                .iter()
+                .filter_map(|it| it.program.trap_takes.or(it.program.finishes_in))
+                .filter(|&it| it > LONGEST_DELAY)
+                .sum(),
             was_blind: false,
             has_killed: false,
             last_life: kernel.now,
             has_silent_end: false,
-            family: BTreeSet::from([COMMAND]),
-            leftovers: BTreeSet::new(),
-            daemons: BTreeSet::new(),
-            addressed: BTreeSet::new(),
+            census: census::Census::default(),
             job_was_gone: false,
             helpers: BTreeSet::new(),
             races: Races::default(),
@@ -102,40 +105,7 @@ impl<'a> Promises<'a> {
         self.was_blind |= !can_see;
         self.has_silent_end = false;
         let is_first = self.scans.is_empty() && !self.sent.iter().any(|it| is_request(it.2));
-        let job_sessions = [self.rules.command, kernel.tasks[JOBINIT].session, 0];
-        for (id, task) in self.left(kernel).collect::<Vec<_>>() {
-            let parent = kernel.living().find(|(_, it)| it.pid == task.parent).map(|(id, _)| id);
-            self.addressed.extend((task.group == self.rules.command).then_some(id));
-            for set in
-                [&mut self.family, &mut self.leftovers, &mut self.daemons, &mut self.addressed]
-            {
-                if parent.is_some_and(|parent| set.contains(&parent)) {
-                    set.insert(id);
-                }
-            }
-            let is_deaf = task.program.is_inner_init && self.scenario.shows_masks;
-            if is_deaf || task.program.forbidden_until == NEVER {
-                self.leftovers.insert(id);
-            }
-            let is_orphan = id != COMMAND && task.parent != 0 && kernel.line_of(task).count() == 1;
-            if is_orphan
-                && self.rules.grace == NEVER
-                && self.scenario.shows_masks
-                && task.program.reaction == Reaction::Ignores
-                && task.program.role != Role::Prompt
-            {
-                self.leftovers.insert(id);
-            }
-            if is_first && id != COMMAND && task.parent != 0 && kernel.line_of(task).count() == 1 {
-                let is_execs = |(_, it): (Id, &Task)| it.parent == 0 && it.session == task.session;
-                if task.program.reaction == Reaction::Ignores && self.scenario.shows_masks {
-                    self.leftovers.insert(id);
-                }
-                if !job_sessions.contains(&task.session) && !kernel.living().any(is_execs) {
-                    self.daemons.insert(id);
-                }
-            }
-        }
+        self.take_census(is_first, kernel);
         if can_see {
             self.note_races_at_scan(kernel);
             let now = kernel.now;
@@ -206,8 +176,8 @@ impl<'a> Promises<'a> {
 
     /// Whether a stop with no deadline has gone on for long enough.
     pub fn is_abandoned(&mut self, kernel: &mut Kernel) -> bool {
-        let is_over =
-            self.times.deadline() == NEVER && kernel.now > self.start + HORIZON + self.slack() * 4;
+        let is_over = self.times.deadline() > self.start + HORIZON * 2
+            && kernel.now > self.start + HORIZON + self.slack() * 4;
         if is_over && !self.has_killed {
             self.check_rest(kernel);
             kernel.note("it waits with no deadline", true);
@@ -228,7 +198,8 @@ impl<'a> Promises<'a> {
 
         self.note_standstill(kernel);
         if self.scenario.cooperates && !self.has_killed {
-            let limit = self.times.signals_begin().saturating_add(LONGEST_GOOD_STOP);
+            let limit =
+                self.times.signals_begin().saturating_add(LONGEST_GOOD_STOP + self.slow_work);
             promise!(
                 self,
                 kernel,
@@ -239,14 +210,18 @@ impl<'a> Promises<'a> {
 
         let is_spared = |(id, task): &(Id, &Task)| {
             let is_relay = matches!(task.program.role, Role::Relay(_));
-            is_relay || self.leftovers.contains(id) || task.seen_at.is_none()
+            (is_relay && task.program.ends_at.is_none())
+                || kernel.is_launcher(task)
+                || self.census.cannot_react.contains(id)
+                || task.seen_at.is_none()
         };
-        let has_leftovers = self.leftovers.iter().any(|&id| !kernel.tasks[id].has_ended());
+        let has_leftovers =
+            self.census.cannot_react.iter().any(|&id| !kernel.tasks[id].has_ended());
         let is_finished = has_leftovers && self.left(kernel).all(|it| is_spared(&it));
         self.times.leftovers_since =
             if is_finished { self.times.leftovers_since.min(now) } else { NEVER };
         let limit = self.times.leftovers_deadline().saturating_add(LONGEST_DELAY + slack);
-        let is_graced = self.times.deadline() != NEVER && !self.was_blind;
+        let is_graced = !self.was_blind && !self.has_killed;
         promise!(self, kernel, now <= limit || !is_graced, "a leftover holds the stop");
 
         if self.left(kernel).next().is_some() || now < self.times.signals_begin() {
@@ -280,10 +255,14 @@ impl<'a> Promises<'a> {
 
     /// A shell whose trap is to wait for its foreground command may stay stopped until that has ended.
     fn is_kept_stopped_until(&self, shell: &Task, kernel: &Kernel) -> Duration {
-        let has_trap = shell.program.reaction == Reaction::Traps && shell.asked_at.is_some();
-        let foreground = shell.program.foreground.filter(|_| has_trap);
-        let ends_at = foreground.map(|it| kernel.tasks[it].ended_at.unwrap_or(kernel.now));
-        ends_at.unwrap_or_default().min(self.times.last_resort())
+        if shell.program.reaction != Reaction::Traps || shell.asked_at.is_none() {
+            return Duration::ZERO;
+        }
+        // Nothing shows whether it waits for that command, or is inside `wait`.
+        let is_command = |it: &&Task| it.parent == shell.pid && !it.program.is_clean_up();
+        let mut ends =
+            kernel.tasks.iter().filter(is_command).map(|it| it.ended_at.unwrap_or(kernel.now));
+        ends.next_back().unwrap_or_default().min(self.times.end_of_long_waits())
     }
 
     pub fn check_signal(&mut self, target: Target, signal: Signal, kernel: &mut Kernel) {
@@ -304,13 +283,8 @@ impl<'a> Promises<'a> {
             let is_in_vain = self.scenario.cooperates && !self.is_held_by_race(kernel);
             promise!(self, kernel, !is_in_vain, "all cooperate, and yet it kills");
             let is_early = kernel.now < self.times.deadline();
-            let is_hidden = |(id, it): (Id, &Task)| {
-                self.is_unseen(it)
-                    || self.leftovers.contains(&id)
-                    || it.pipes[0].is_some()
-                    || self.was_blind
-            };
-            let may_be_early = !self.leftovers.is_empty()
+            let is_hidden = |(id, it): (Id, &Task)| self.may_be_left(id, it, kernel);
+            let may_be_early = !self.census.cannot_react.is_empty()
                 && self.rules.linger.is_none()
                 && !self.rules.wait_for_all;
             promise!(
@@ -331,10 +305,13 @@ impl<'a> Promises<'a> {
         {
             self.note_who_has_left(group, kernel);
         }
-        let addressees = kernel.addressees(target);
-        for &id in &addressees {
+        let recipients = kernel.recipients(target);
+        for &id in &recipients {
             let task = kernel.tasks[id].clone();
             promise!(self, kernel, self.is_in_scope(id, &task), "task {id} is outside the scope");
+            if self.rules.is_cancel() {
+                self.check_signal_of_cancel(id, signal, kernel);
+            }
             if kernel.is_forbidden(&task) {
                 continue;
             }
@@ -353,7 +330,7 @@ impl<'a> Promises<'a> {
                 if task.requests() == 0 && !self.was_blind {
                     self.check_role(id, &task, signal, kernel);
                 }
-                self.check_children_are_known(id, &addressees, kernel);
+                self.check_children_are_known(id, &recipients, kernel);
                 self.note_helpers(id, kernel);
                 self.note_races_at_signal(id, kernel);
             }
@@ -361,6 +338,16 @@ impl<'a> Promises<'a> {
             kernel
                 .note("a suspended process is continued", was_suspended && signal == Signal::CONT);
         }
+    }
+
+    /// Whether jobinit need not wait for it once the rest have ended.
+    fn may_be_left(&self, id: Id, task: &Task, kernel: &Kernel) -> bool {
+        self.is_unseen(task)
+            || self.census.cannot_react.contains(&id)
+            || (task.pipes[0].is_some() && task.program.ends_at.is_none())
+            || kernel.is_launcher(task)
+            || self.outlives_cancel(task, kernel)
+            || self.was_blind
     }
 
     /// For a process that has just ended by itself or of a signal.
@@ -372,7 +359,7 @@ impl<'a> Promises<'a> {
         // With too little time to wait for the frozen, jobinit signals them regardless.
         if !self.was_blind
             && !self.has_killed
-            && self.rules.grace > LONGEST_DELAY
+            && self.times.nearest_deadline().saturating_sub(kernel.now) > KILL_PATIENCE
             && self.slack() < KILL_PATIENCE
         {
             // An exec is not frozen, and its child may have left its group since the scan that chose it.
@@ -414,9 +401,13 @@ impl<'a> Promises<'a> {
     }
 
     pub fn check_exit(&self, kernel: &mut Kernel) {
+        if self.rules.is_cancel() {
+            self.check_end_of_cancel(kernel);
+        }
         let left: Vec<_> = self.left(kernel).map(|(id, task)| (id, task.clone())).collect();
         for (id, task) in &left {
             let was_killed = task.received.contains(&Signal::KILL)
+                || self.rules.is_cancel()
                 || self.is_unseen(task)
                 || kernel.is_forbidden(task);
             // Blind, jobinit knows only of the command's group, unless it is PID 1.

@@ -18,7 +18,7 @@ const MOST_HELPERS: usize = 8;
 impl Promises<'_> {
     /// As a process gets its signal, well before the deadline.
     pub(super) fn check_parent_goes_first(&self, id: Id, kernel: &mut Kernel) {
-        if self.standstill.was_long || kernel.tasks[id].depth > MOST_IN_TURN {
+        if self.has_stood_still(kernel) || kernel.tasks[id].depth > MOST_IN_TURN {
             return;
         }
         if let Some(manager) = self.manager_of(id, kernel) {
@@ -38,11 +38,11 @@ impl Promises<'_> {
 
     /// As a process gets its first signal. A child that no scan has shown would pass for clean-up, and
     /// a shell may fork at any moment.
-    pub(super) fn check_children_are_known(&self, id: Id, addressees: &[Id], kernel: &Kernel) {
+    pub(super) fn check_children_are_known(&self, id: Id, recipients: &[Id], kernel: &Kernel) {
         let is_overlooked = |child: &Id| {
             let task = &kernel.tasks[*child];
             let is_new = task.born_at >= self.scans.last().copied();
-            is_new && task.program.role == Role::Worker && !addressees.contains(child)
+            is_new && task.program.role == Role::Worker && !recipients.contains(child)
         };
         let task = &kernel.tasks[id];
         if task.asked_at.is_some() || self.may_go_unfrozen(id, kernel) {
@@ -102,6 +102,7 @@ impl Promises<'_> {
 
     /// After a process's turn. `before` is its program as that was.
     pub fn check_turn(&mut self, id: Id, before: &Program, kernel: &mut Kernel) {
+        self.check_work_is_kept(id, before, kernel);
         let task = &kernel.tasks[id];
         let took_parents_signal = task.taken > 0 && task.requests() == 0;
         if took_parents_signal && !self.can_be_watched(id, kernel) {

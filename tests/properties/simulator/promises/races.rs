@@ -32,6 +32,9 @@ pub enum Race {
     /// It is a clean-up that no scan showed with its parent. A process of its session that has no
     /// handler had just had its signal, and may have been forking.
     OrphanedBesideFork,
+    /// It is a clean-up that has outlived its parent. A shell with a trap in its session was busy
+    /// before its signal, and may have started one more command.
+    OrphanedBesideBusyShell,
     /// It is a clean-up whose parent could not be frozen, and so showed no handler in `sigwait`.
     ForkedFromSigwait,
     /// It had a signal from a parent that cannot be watched.
@@ -58,12 +61,15 @@ pub const HIDE_CLEAN_UP: &[Race] = &[
     Race::ForkedFromSigwait,
     Race::SignalledByUnwatchedParent,
     Race::SignalledUnseen,
+    Race::InReusedSession,
 ];
 
 impl Race {
     /// Whether what the process starts is taken for the same as itself.
     fn is_inherited(self) -> bool {
-        HIDE_WORK.contains(&self) || HIDE_CLEAN_UP.contains(&self)
+        self == Self::OrphanedBesideBusyShell
+            || HIDE_WORK.contains(&self)
+            || HIDE_CLEAN_UP.contains(&self)
     }
 }
 
@@ -77,6 +83,12 @@ pub struct Races {
     ever_exempt: BTreeSet<Id>,
     /// As of the last scan.
     asleep: BTreeSet<Id>,
+    /// Those that a scan has shown asleep since they last reaped a child.
+    have_slept: BTreeSet<Id>,
+    /// How many children each had reaped by the last scan.
+    reaped: BTreeMap<Id, u64>,
+    /// Those in which a shell with a trap was busy before its signal.
+    busy_sessions: BTreeSet<Pid>,
     /// Those that had their signal with no STOP, and had a right to.
     signalled_unfrozen: BTreeSet<Id>,
     /// Those that showed no handler at their signal and could still fork, until a scan misses them.
@@ -131,8 +143,28 @@ impl Promises<'_> {
         self.races.last_forkers.extend(kernel.living().filter(is_parents_forker).map(|(id, _)| id));
         let asleep = kernel.living().filter(|(_, it)| it.suspension.is_none() && !it.is_busy());
         self.races.asleep = asleep.map(|(id, _)| id).collect();
+        self.note_busy_shells(kernel);
         self.races.never_frozen = self.never_frozen(kernel);
         self.races.ever_exempt.extend(&self.races.never_frozen);
+    }
+
+    fn note_busy_shells(&mut self, kernel: &Kernel) {
+        let races = &mut self.races;
+        for (id, task) in kernel.tasks.iter().enumerate() {
+            if task.requests() == 0 {
+                if races.reaped.insert(id, task.reaped) != Some(task.reaped) {
+                    races.have_slept.remove(&id);
+                }
+                races.have_slept.extend(races.asleep.contains(&id).then_some(id));
+            }
+            if task.asked_at.is_some() && task.program.has_trap() && !races.have_slept.contains(&id)
+            {
+                races.busy_sessions.insert(task.session);
+            }
+            if task.program.is_clean_up() && races.busy_sessions.contains(&task.session) {
+                races.note(id, Race::OrphanedBesideBusyShell);
+            }
+        }
     }
 
     fn race_of_work(&self, task: &Task, parent: Id, kernel: &Kernel) -> Option<Race> {
@@ -190,6 +222,9 @@ impl Promises<'_> {
         let is_unfrozen = task.suspension.is_none() && self.may_go_unfrozen(id, kernel);
         if task.seen_at.is_none() {
             self.races.note(id, Race::SignalledUnseen);
+        }
+        if program.has_trap() && !self.races.have_slept.contains(&id) {
+            self.races.busy_sessions.insert(task.session);
         }
         if is_unfrozen {
             self.races.signalled_unfrozen.insert(id);

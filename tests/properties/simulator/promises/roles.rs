@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobinit::stop::{NEVER, Order};
+use jobinit::stop::{NEVER, Order, Stop, Verdict};
 use jobinit::sys::Signal;
 
 use super::super::kernel::{COMMAND, Id, Kernel, Suspension, Task};
@@ -31,15 +31,17 @@ impl Promises<'_> {
     }
 
     fn takes_repeats(&self, id: Id, task: &Task) -> bool {
-        self.family.contains(&id)
+        self.census.from_command.contains(&id)
             || self.rules.wait_for_all
             || self.was_blind
             || self.is_unseen(task)
     }
 
     pub(super) fn check_role(&self, id: Id, task: &Task, signal: Signal, kernel: &mut Kernel) {
-        let (now, is_family) = (kernel.now, self.family.contains(&id));
-        let is_addressed = is_family || self.addressed.contains(&id) || self.is_unseen(task);
+        let (now, comes_from_command) = (kernel.now, self.census.from_command.contains(&id));
+        let is_addressed = comes_from_command
+            || self.census.from_commands_group.contains(&id)
+            || self.is_unseen(task);
         promise!(self, kernel, is_addressed || signal == Signal::TERM, "task {id} gets {signal}");
         let takes_signals = task.program.reaction != Reaction::Ignores && self.scenario.shows_masks;
         if id == COMMAND && takes_signals {
@@ -61,11 +63,12 @@ impl Promises<'_> {
                 let is_cut_off = task.program.is_another_users && self.left(kernel).all(is_relay);
                 let is_fed = kernel.has_writer(task.pipes[0].unwrap()) && !is_cut_off;
                 let is_shell = |it: Id| kernel.tasks[it].program.is_shell();
-                let has_stood_still = self.standstill.was_long || now >= self.times.deadline();
+                let has_stood_still = self.has_stood_still(kernel) || now >= self.times.deadline();
                 // With no deadline, shells count as waiting after 20 s, whatever they do.
                 let has_stood_still = has_stood_still || (now >= self.times.polling_ends());
                 let is_awaited = has_stood_still && kernel.ancestors_of(id).any(is_shell);
                 promise!(self, kernel, !is_fed || is_awaited, "task {id} is a relay at work");
+                self.check_has_finished(id, kernel);
                 kernel.note("a relay gets its signal", true);
             }
             Role::Wrapper if self.has_all_roles(id) => {
@@ -78,11 +81,20 @@ impl Promises<'_> {
             Role::CleanUp | Role::LateDaemon => {
                 let is_repeat = self.times.stop_signals.len() > 1 && self.takes_repeats(id, task);
                 let is_apart = kernel.is_left_behind(task);
+                let top = kernel.line_of(task).last().unwrap();
+                let is_daemon = top.born_at.is_some()
+                    && kernel
+                        .tasks
+                        .iter()
+                        .any(|it| it.pid == top.session && it.program.is_clean_up());
+                let may_be_last_command =
+                    || self.races.excuse(id, &[Race::OrphanedBesideBusyShell], kernel);
+                let is_apart = is_apart && (is_daemon || may_be_last_command());
                 let born_at =
                     kernel.line_of(task).filter_map(|it| it.born_at).min().unwrap_or_default();
                 let has_lingered = now >= self.patience(born_at, LATE_DAEMON_PATIENCE)
-                    || self.times.daemons_call_has_come
-                    || self.standstill.was_long;
+                    || self.times.daemons_wait_is_over
+                    || self.has_stood_still(kernel);
                 kernel.note("a clean-up's daemon gets its signal", is_apart && has_lingered);
                 promise!(
                     self,
@@ -95,34 +107,38 @@ impl Promises<'_> {
             }
             _ => {}
         }
-        let is_last_call = now >= self.times.last_resort() || self.times.leftovers_since != NEVER;
+        self.check_is_not_claimed(id, kernel);
+        let is_near_deadline =
+            now >= self.times.end_of_long_waits() || self.times.leftovers_since != NEVER;
         // If `--rewrite` dropped the first signal, this is a further one, which waits for nobody.
         let may_be_repeat =
             self.rules.rewritten_term.is_none() && self.times.stop_signals.len() > 1;
-        if !is_last_call && !may_be_repeat {
+        if !is_near_deadline && !may_be_repeat {
             self.check_parent_goes_first(id, kernel);
         }
         kernel.note(
             "the managed are told at the last call",
-            is_last_call && self.manager_of(id, kernel).is_some(),
+            is_near_deadline && self.manager_of(id, kernel).is_some(),
         );
         // A wrapper stays one, and has its signal once its children have ended.
         let was_wrapper = task.program.role == Role::Wrapper && task.reaped > 0;
-        if self.daemons.contains(&id)
+        if self.census.daemons.contains(&id)
             && !was_wrapper
             && kernel.line_of(task).all(|it| it.pipes[0].is_none())
             && kernel.line_of(task).count() == 1
             && task.born_at.is_none()
             && !kernel.tasks.iter().enumerate().any(|(id, it)| {
                 // It may have been managed by that one.
-                let is_related = it.session == task.session || self.daemons.contains(&id);
+                let is_related = it.session == task.session || self.census.daemons.contains(&id);
                 it.has_ended() && it.asked_at.is_some() && is_related
             })
         {
             promise!(
                 self,
                 kernel,
-                self.job_was_gone || self.times.daemons_call_has_come || self.standstill.was_long,
+                self.job_was_gone
+                    || self.times.daemons_wait_is_over
+                    || self.has_stood_still(kernel),
                 "task {id} is a daemon"
             );
             kernel.note("a daemon is told", true);
@@ -132,10 +148,29 @@ impl Promises<'_> {
             promise!(
                 self,
                 kernel,
-                is_last_call && !self.rules.single_child,
+                is_near_deadline && !self.rules.single_child,
                 "task {id} is told while the command lives"
             );
             kernel.note("the last call comes", true);
+        }
+    }
+
+    /// Whoever has had no signal, and is to get one, waits for a reason that `-v` can print.
+    pub fn check_reasons(&self, stop: &Stop, kernel: &Kernel) {
+        if self.was_blind || self.has_killed || stop.timeline().phase().is_over() {
+            return;
+        }
+        for (id, task) in self.left(kernel) {
+            let Some(standing) = stop.standing(task.pid) else { continue };
+            let waits = standing.signalled_at.is_none()
+                && !matches!(standing.verdict, Verdict::Spare | Verdict::Repeat(_));
+            let is_next = standing.verdict.is_due() && stop.is_between_rounds();
+            promise!(
+                self,
+                kernel,
+                !waits || is_next || standing.why.is_some(),
+                "task {id} waits for nothing"
+            );
         }
     }
 
@@ -146,14 +181,14 @@ impl Promises<'_> {
                 it.session == self.rules.command && !kernel.is_reused(it.session);
             (id == COMMAND || it.parent == 0 || is_beside_command)
                 && !kernel.is_left_behind(it)
-                && !self.leftovers.contains(&id)
+                && !self.census.cannot_react.contains(&id)
                 && !kernel.is_forbidden(it)
                 && it.pipes[0].is_none()
         })
     }
 
     pub(super) fn has_all_roles(&self, id: Id) -> bool {
-        self.rules.order == Order::ParentsFirst || !self.family.contains(&id)
+        self.rules.order == Order::ParentsFirst || !self.census.from_command.contains(&id)
     }
 
     /// For a stop that has come to rest: at the deadline, or long into one that has none. Whoever
@@ -181,6 +216,7 @@ impl Promises<'_> {
             let has_reason = match task.program.role {
                 Role::CleanUp | Role::LateDaemon | Role::Wrapper => true,
                 _ if task.program.forbidden_until == NEVER => true,
+                _ if self.outlives_cancel(task, kernel) => true,
                 Role::Relay(_) => kernel.has_writer(task.pipes[0].unwrap()),
                 _ => {
                     !has_deadline
@@ -189,7 +225,8 @@ impl Promises<'_> {
                                 && task.session != self.rules.command)
                 }
             };
-            let is_asleep = task.suspension == Some(Suspension::ByUser);
+            let is_asleep =
+                task.suspension == Some(Suspension::ByUser) && !self.outlives_cancel(task, kernel);
             let is_served = task.asked_at.is_some() || has_reason;
             let holds = is_served || self.races.excuse(id, HIDE_WORK, kernel);
             promise!(self, kernel, holds, "task {id} is missed");

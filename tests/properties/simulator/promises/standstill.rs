@@ -4,9 +4,13 @@ use std::time::Duration;
 
 use super::super::kernel::{Id, Kernel, Suspension};
 use super::super::programs::{Reaction, Role};
-use super::Promises;
+use super::races::HIDE_WORK;
+use super::{Promises, Race};
 
 const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE_AGAIN: Duration = Duration::from_millis(200);
+/// Who is let go has its signal within this, after the waits for a shell and for a watch.
+const ROUND: Duration = Duration::from_millis(2500);
 /// Work as short as this may fall between two scans, and then does not interrupt a standstill.
 const BRIEF_WORK: Duration = Duration::from_millis(50);
 
@@ -14,13 +18,19 @@ const BRIEF_WORK: Duration = Duration::from_millis(50);
 pub struct Standstill {
     since: Option<Duration>,
     last_still: Duration,
-    pub was_long: bool,
+    was_long: bool,
+    /// When it last had lasted long enough to let somebody go.
+    last_long: Option<Duration>,
 }
 
 impl Promises<'_> {
     pub(super) fn note_standstill(&mut self, kernel: &mut Kernel) {
         if let Some(since) = self.standstill.since {
-            self.standstill.was_long |= kernel.now + self.slack() >= self.patience(since, PATIENCE);
+            let patience = if self.standstill.was_long { PATIENCE_AGAIN } else { PATIENCE };
+            if kernel.now + self.slack() + BRIEF_WORK >= self.patience(since, patience) {
+                self.standstill.was_long = true;
+                self.standstill.last_long = Some(kernel.now);
+            }
         }
         if self.stands_still(kernel) {
             self.standstill.since.get_or_insert(kernel.now);
@@ -29,6 +39,10 @@ impl Promises<'_> {
             self.standstill.since = None;
         }
         kernel.note("the stop stands still", self.standstill.was_long);
+    }
+
+    pub(super) fn has_stood_still(&self, kernel: &Kernel) -> bool {
+        self.standstill.last_long.is_some_and(|at| kernel.now <= at + ROUND + self.slack())
     }
 
     /// All that is to end by itself has children to wait for, and there is a shell among it.
@@ -40,10 +54,17 @@ impl Promises<'_> {
                 && task.suspension != Some(Suspension::ByUser);
             let was_asked = task.requests() > 0 || (task.asked_at.is_some() && heeds_parent);
             let has_cause = was_asked || task.program.role == Role::CleanUp;
-            has_cause && !kernel.is_left_behind(task) && !self.leftovers.contains(&id)
+            has_cause && !kernel.is_left_behind(task) && !self.census.cannot_react.contains(&id)
         };
         let ending = || self.left(kernel).map(|(id, _)| id).filter(is_ending);
-        ending().any(|id| kernel.tasks[id].program.is_shell())
-            && ending().all(|id| kernel.children_of(id).next().is_some())
+        let is_shell = |id: Id| kernel.tasks[id].program.is_shell();
+        let may_poll = |id: Id| is_shell(id) && kernel.now >= self.times.polling_ends();
+        let may_be_unknown = |id| self.races.of(id).contains(&Race::SignalledByUnwatchedParent);
+        let passes_for_clean_up = |id| self.races.of(id).iter().any(|it| HIDE_WORK.contains(it));
+        let is_mistaken = self.left(kernel).any(|(id, _)| may_poll(id) && passes_for_clean_up(id));
+        (ending().any(is_shell) || is_mistaken)
+            && ending().all(|id| {
+                may_poll(id) || may_be_unknown(id) || kernel.children_of(id).next().is_some()
+            })
     }
 }
