@@ -4,6 +4,7 @@ import pytest
 
 from harness import BUSYBOX, DEBIAN
 from harness import gitlab_recipes as recipes
+from harness.gitlab import SCRIPTS, STAGE
 from harness.gitlab_recipes import GUARD_IS_ON, STOCK_HELPER, merged, runner_of
 
 from .runner import TRAP, WORK
@@ -55,8 +56,8 @@ def test_a_masked_variable_is_in_no_new_place_but_the_copy(runner):
     places = "/scripts-* /logs-* /builds /tmp /dev/shm /dev/termination-log /proc/[0-9]*/cmdline"
     search = f"grep -rls '{SECRET[:-1]}[{SECRET[-1]}]' {places} | while read file; do stat -c '%n %a' $file; done"
     found = dict(line.split() for line in pod.exec("build", "sh", "-c", search).splitlines())
-    assert found.keys() == {"/scripts-1-2/step_script", "/scripts-1-2/step_script.jobinit"}
-    assert found["/scripts-1-2/step_script.jobinit"] == "600"
+    assert found.pop(f"{STAGE}.jobinit") == "600"
+    assert found.keys() == {STAGE, f"{SCRIPTS}/get_sources"}, "only the runner's own scripts may hold it"
     runner.end_by("cancel")
     assert SECRET not in "\n".join(log.to_end()) + pod.ended("build")["message"]
 
@@ -68,11 +69,11 @@ def test_a_masked_variable_is_in_no_new_place_but_the_copy(runner):
         pytest.param("attach", {"environment": ["JOBINIT_CANCEL_GUARD=0"]}, {}, id="off for the runner"),
         pytest.param("attach", {}, {"hidden_variables": {"JOBINIT_CANCEL_GUARD": "0"}}, id="off for a project"),
         pytest.param("attach", {}, {"variables": {"JOBINIT": "/absent"}}, id="no jobinit"),
-        pytest.param("attach", {}, {"variables": {"JOBINIT": "/scripts-1-2/dumb-init"}}, id="unknown option"),
+        pytest.param("attach", {}, {"variables": {"JOBINIT": f"{SCRIPTS}/dumb-init"}}, id="unknown option"),
     ],
 )
 def test_with_the_guard_off_a_job_runs_once(runner, mode, settings, job):
-    runner.submit(f"{FOR_EACH_RUN}\n/scripts-1-2/jobinit --explain\nexit 3", **job)
+    runner.submit(f"{FOR_EACH_RUN}\n{SCRIPTS}/jobinit --explain\nexit 3", **job)
     runner.start(merged(runner_of(STOCK_HELPER), settings), mode)
     ending = runner.ending()
     assert ending.result == ("failed", "script_failure", 3)

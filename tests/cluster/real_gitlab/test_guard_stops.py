@@ -116,7 +116,7 @@ def test_a_daemon_stays_for_after_script(runner):
     after_script = (
         "until [ -e /evidence/clean-up ]; do sleep 0.2; done\nsleep 3\ngrep State /proc/$(cat /tmp/daemon)/status"
     )
-    runner.submit(f"{daemon}\n{TRAP}\n{WORK}", after_script)
+    runner.submit(f"{daemon}\n{TRAP}\n{WORK}", after_script, BUSYBOX)
     runner.start(runner_of(STOCK_HELPER), "attach")
     ending = runner.end_by("cancel")
     assert "State:\tS (sleeping)" in ending.page
@@ -131,13 +131,18 @@ def test_the_guard_gives_up_at_its_timeout(runner):
     assert ending.after_script_ran
 
 
-@pytest.mark.parametrize(("after_script", "kept"), [("true", True), ("", False)])
-def test_only_an_after_script_keeps_file_variables_for_the_clean_up(runner, after_script, kept):
+def test_an_after_script_keeps_file_variables_for_the_clean_up(runner):
     trap = """trap 'sleep 10; cat "$KEY" >/evidence/clean-up' EXIT"""
-    runner.submit(f"{trap}\n{WORK}", after_script, file_variables={"KEY": "the key"})
+    runner.submit(f"{trap}\n{WORK}", after_script="true", file_variables={"KEY": "the key"})
     runner.start(runner_of(STOCK_HELPER), "attach")
     runner.end_by("cancel")
-    assert (runner.evidence / "clean-up").read_text() == ("the key" if kept else "")
+    assert (runner.evidence / "clean-up").read_text() == "the key"
+
+
+def test_with_no_after_script_the_runner_removes_them_during_the_clean_up(runner):
+    runner.submit(saves_until('[ ! -e "$KEY" ]'), after_script="", file_variables={"KEY": "the key"})
+    runner.start(runner_of(STOCK_HELPER), "attach")
+    assert "cleaned up" in runner.end_by("cancel").page
 
 
 @each_ending
