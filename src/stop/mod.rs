@@ -125,7 +125,7 @@ impl Stop {
 
         let view = View { tree, ledger: &self.ledger, pipes, timeline: &self.timeline, decisions };
         let mut plan = Plan::default();
-        let mut repeat = Repeat::Open;
+        let (mut repeat, was_watching) = (Repeat::Open, self.round.is_watching());
         match self.timeline.phase() {
             Phase::Killing => plan.signals = address(&view, &|_| Some(Signal::KILL)),
             _ => repeat = self.round.next(&view, &mut plan),
@@ -142,6 +142,9 @@ impl Stop {
             self.ledger.record_decision(it, decisions.column.of(it), waits.of(it).map(|it| it.why));
         }
         self.record(&plan);
+        if was_watching && !self.round.is_watching() {
+            self.pace.note_thaw(self.timeline.now());
+        }
         self.pace.note_processes(table.processes.len());
         Orders { signals: plan.signals, new_roles, new_waits, awaited: awaited(tree, &self.ledger) }
     }

@@ -135,7 +135,7 @@ impl<'a> Origins<'a> {
             is_daemon,
             is_abandoned: own.ignores_term && has_lost_parent && self.rules.grace == NEVER,
             is_cancelled: above.is_cancelled || it.is(Kind::CancellingGuard),
-            outlives_cancel: is_cancel && is_daemon,
+            outlives_cancel: is_cancel && is_daemon && (is_apart || above.outlives_cancel),
             is_late_daemon,
             is_leftover: own.is_leftover || above.is_leftover,
             is_interactive: own.is_interactive || it.is_interactive,

@@ -66,10 +66,16 @@ impl Pace {
     }
 
     pub fn note_signals(&mut self, signals: &[(Target, Signal)], now: Duration) {
-        // A process that stops itself or ignores HUP must not keep the scans frequent.
-        if signals.iter().any(|&(_, signal)| signal != Signal::CONT && signal != Signal::HUP) {
+        // These can repeat for ever: if a process stops itself or ignores HUP, or if scans keep failing.
+        let may_repeat = [Signal::STOP, Signal::CONT, Signal::HUP];
+        if signals.iter().any(|(_, signal)| !may_repeat.contains(signal)) {
             self.last_news = now;
         }
+    }
+
+    /// A watch may end with signals still to send, and a parent's timer running.
+    pub fn note_thaw(&mut self, now: Duration) {
+        self.last_news = now;
     }
 
     /// With no news, scans grow rarer. They still find execs, and ends that nothing announces.
