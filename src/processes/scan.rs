@@ -122,14 +122,17 @@ impl Scan {
         }
     }
 
-    /// A shell that redirects its output for a moment keeps the pipe on another descriptor.
+    /// A shell that redirects its output for a moment keeps the pipe on another descriptor. A writer
+    /// in another session may be a daemon, and is left for the rules to judge.
     fn inspect_kept_pipe(&self, proc: &Proc, table: &mut Table, pipe: Stream) {
+        let Some(reader) = table.processes.iter().find(|it| it.stdin == pipe) else { return };
         let others = || table.processes.iter().filter(|it| it.stdin != pipe);
         let has_it_elsewhere = |it: &Process| {
             let may_be_it = &mut |at| proc.stream(it.pid, at) == pipe || now() >= self.hurry_at;
-            proc.find_descriptor(it.pid, may_be_it)
+            !it.writes_to(pipe) && proc.find_descriptor(it.pid, may_be_it)
         };
-        let is_open = others().any(|it| it.writes_to(pipe)) || others().any(has_it_elsewhere);
+        let is_open = others().any(|it| it.writes_to(pipe) && it.session == reader.session)
+            || others().any(has_it_elsewhere);
         for it in table.processes.iter_mut().filter(|it| it.stdin == pipe) {
             it.input_is_open = Some(is_open);
             it.has_emptied_pipe = it.state == State::Sleeping

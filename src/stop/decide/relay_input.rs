@@ -7,11 +7,15 @@ use crate::stop::observe::Node;
 
 pub fn is_fed(judge: &Judge, relay: Node) -> bool {
     // The writer may be another user's, or have moved the pipe aside for a redirection.
-    let is_kept_open = judge.entry(relay).last.ends_interrupted_pipeline;
-    let may_be_fed = relay.input_is_open == Some(true)
-        || relay.stdin == Stream::Unknown
-        || (is_kept_open && judge.has_unreadable_job);
-    judge.pipes.feeds(relay) || (may_be_fed && judge.left != Left::Nobody)
+    let mut may_be_fed = relay.input_is_open == Some(true) || relay.stdin == Stream::Unknown;
+    let mut has_writer = judge.pipes.feeds(relay);
+    if judge.entry(relay).last.ends_interrupted_pipeline {
+        // A daemon waits for the trap, which waits for this pipeline.
+        let is_writer = |it: Node| it.writes_to(relay.stdin) && !judge.entry(it).lineage.is_daemon;
+        has_writer = has_writer && judge.tree.nodes().any(is_writer);
+        may_be_fed |= judge.has_unreadable_job;
+    }
+    has_writer || (may_be_fed && judge.left != Left::Nobody)
 }
 
 /// Whether its input is an unnamed pipe with no writer left. `sleep` has only inherited that.

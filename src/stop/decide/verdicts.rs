@@ -117,7 +117,10 @@ fn of_daemon(judge: &Judge, it: Node, decision: &Decision) -> Reason {
     let (timeline, entry) = (judge.timeline, judge.entry(it));
     // One that was due stays so, or its children would go before it.
     if judge.left == Left::Job && !entry.last.verdict.is_due() {
-        let is_let_go_at = judge.standstill.lets_daemons_go_at(timeline);
+        // That a trap has long been polling is only a guess, and other inits leave it its daemons.
+        let is_guess = timeline.command_lives() && timeline.now() >= timeline.polling_ends();
+        let is_let_go_at =
+            if is_guess { NEVER } else { judge.standstill.lets_daemons_go_at(timeline) };
         Some((Why::JobMayNeedIt, timeline.end_of_daemons_wait().min(is_let_go_at)))
     } else if entry.lineage.is_late_daemon {
         may_end_by_itself(judge, it, decision, LATE_DAEMON_PATIENCE)
