@@ -102,8 +102,9 @@ class Pod:
 
         On a busy machine kubelet takes many seconds more to remove a pod, which says nothing of jobinit."""
         self.wait_gone()
-        ends = [self.ended(status["name"])["finishedAt"] for status in self.status["containerStatuses"]]
-        return datetime.fromisoformat(max(ends)).timestamp()
+        ends = [status["state"].get("terminated", {}).get("finishedAt") for status in self.status["containerStatuses"]]
+        # kubelet's own evictions leave no such record.
+        return datetime.fromisoformat(max(ends)).timestamp() if all(ends) else time.time()
 
 
 class Namespace:

@@ -92,6 +92,13 @@ def test_a_cancelled_job_outlasts_the_period_and_is_heard(runner, image, after_s
     assert (runner.evidence / "signals").read_text() == "TERM\n"
 
 
+def test_a_cancelled_job_outlasts_the_timeout_of_after_script(runner):
+    runner.submit(saves_until("sleep 30"), variables={"RUNNER_AFTER_SCRIPT_TIMEOUT": "10s"})
+    runner.start(with_period(runner_of(STOCK_HELPER), 2), "attach")
+    assert "cleaned up" in runner.end_by("cancel").page
+    assert (runner.evidence / "signals").read_text() == "TERM\n"
+
+
 def test_a_timeout_and_the_deletion_that_follows_give_one_signal(runner):
     runner.submit(saves_until("sleep 8"), timeout=TIMEOUT)
     runner.start(runner_of(STOCK_HELPER), "attach")
