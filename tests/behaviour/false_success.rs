@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::gitlab::SAVED;
-use crate::harness::{Outcome, side_by_side};
+use crate::harness::{Outcome, jobinit, side_by_side};
 use crate::lines::{
     COMMAND, EVERYWHERE, for_each, prompt_stop, script_under, stop_each_unaided, unaided,
 };
@@ -58,6 +58,19 @@ fn a_writer_that_has_redirected_its_output_for_a_moment_is_still_a_writer() {
     side_by_side(["bash", "sh"], |shell| {
         let line = script(shell, &format!("({job}) 2>&1 | tee copy"));
         stop_each_unaided(COMMAND, &[line], &["job"], |it| it.wrote("copy", &["cleaned"]));
+    });
+}
+
+/// `tee` gets no signal while the command lives, so its input must be allowed to end.
+#[test]
+fn a_command_that_is_signalled_alone_does_not_hang_on_its_tee() {
+    let script = "trap 'exit 1' TERM; (note job ready; await stopping; sleep 0.5) 2>&1 | tee copy";
+    side_by_side([("jobinit", "-c"), ("tini", "")], |(name, flags)| {
+        let container = jobinit(flags).named(name).start(script);
+        container.wait_for("job ready");
+        container.signal("TERM");
+        container.note("stopping");
+        container.finish().exited(1).killed_nothing();
     });
 }
 

@@ -2,7 +2,7 @@
 
 use crate::gitlab::SAVED;
 use crate::harness::ONCE;
-use crate::lines::{COMMAND, EVERYWHERE, GITLAB, stop_each_unaided};
+use crate::lines::{COMMAND, EVERYWHERE, GITLAB, Place, stop_each_unaided};
 
 const INTERRUPTED: [&str; 3] = ["pytest", "coverage", "postgres"];
 
@@ -11,12 +11,26 @@ fn named(name: &str, words: &str) -> String {
 }
 
 #[test]
-fn terragrunt_tox_and_ansible_playbook_are_wrappers() {
-    let lines =
-        ["terragrunt", "tox", "ansible-playbook"].map(|name| named(name, "impatient $W careful"));
+fn tools_that_would_kill_or_abandon_their_commands_are_wrappers() {
+    let names = ["terragrunt", "tox", "ansible-playbook", "pnpm", "tsx"];
+    let lines = names.map(|name| named(name, "impatient $W careful"));
     stop_each_unaided(EVERYWHERE, &lines, &["careful"], |outcome| {
         outcome.saw("careful", SAVED).in_order(&["careful saved", "launcher TERM"])
     });
+}
+
+#[test]
+#[ignore = "needs Debian's python3"]
+fn a_tool_is_known_as_a_python_module_too() {
+    let module = "import os, signal, time
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    os.system('echo tool ready >>$EVENTS')
+    time.sleep(1000)
+except KeyboardInterrupt:
+    os.system('echo tool INT >>$EVENTS')";
+    let line = format!("cat >pytest.py <<'END'\n{module}\nEND\npython3 -m pytest");
+    stop_each_unaided(&[Place::Exec], &[line], &["tool"], |it| it.saw("tool", &["INT"]));
 }
 
 /// It removes a half-written target only if it has had the signal before its command ends.

@@ -46,4 +46,5 @@ mod steps;
 mod terminal;
 mod traps;
 mod unresponsive;
+mod waits;
 mod without_proc;

@@ -47,6 +47,14 @@ fn three_scripts_end_from_the_inside_out() {
 }
 
 #[test]
+fn a_foreground_command_does_not_stay_frozen_through_an_exit_trap() {
+    let inner = "trap '[ -e config ] && note inner finished' EXIT; note inner ready; sleep 1000";
+    // A shell with no trap is between them, so the outer one does not wait.
+    let lines = [nested(inner, "sh -c 'bash inner; :'")];
+    stop_each_unaided(COMMAND, &lines, &["inner"], |it| it.saw("inner", &["finished"]));
+}
+
+#[test]
 fn the_outer_trap_still_runs_if_the_inner_one_never_ends() {
     let line = nested("trap 'sleep 1000' EXIT; note inner ready; sleep 1000", "bash inner");
     let outcome = jobinit("--grace 6").start(&line).stop_at_rest(&["inner"]);

@@ -1,8 +1,7 @@
 //! A child is not kept frozen while its parent's own timer runs out.
 
 use crate::gitlab::SAVED;
-use crate::harness::side_by_side;
-use crate::lines::{COMMAND, EVERYWHERE, prompt_stop, script_under, stop_each_unaided, unaided};
+use crate::lines::{COMMAND, EVERYWHERE, script_under, stop_each_unaided};
 
 /// `tail` is a second child, which the trap never signals.
 fn with_trap(app: &str, trap: &str) -> String {
@@ -40,6 +39,13 @@ fn a_trap_that_sleeps_once_before_it_passes_the_signal_on_does_not_double_it() {
 }
 
 #[test]
+fn a_script_is_not_kept_stopped_for_its_inner_one_while_such_a_timer_runs() {
+    let script = "trap 'note trap ran' EXIT; sh -c 'trap : TERM; $W careful slowly; :'; :";
+    let lines = [script_under("./launcher kill-after 2000 bash", script)];
+    stop_each_unaided(COMMAND, &lines, &["careful"], |outcome| outcome.saw("trap", &["ran"]));
+}
+
+#[test]
 fn a_parent_that_kills_its_child_after_a_quarter_of_a_second_finds_it_signalled() {
     let lines = ["./launcher kill-after 250 $W watch child"];
     stop_each_unaided(COMMAND, &lines, &["child"], |it| it.in_order(&["child TERM"]));
@@ -47,12 +53,11 @@ fn a_parent_that_kills_its_child_after_a_quarter_of_a_second_finds_it_signalled(
 
 #[test]
 #[ignore = "needs Debian's python3"]
-fn so_does_pythons_subprocess_run() {
-    let program = "import os, signal, subprocess
+fn so_does_pythons_subprocess_run_even_if_the_child_listens() {
+    let program = "import signal, subprocess, sys
 signal.signal(signal.SIGTERM, signal.default_int_handler)
-subprocess.run([os.environ['W'], 'watch', 'child'])";
-    side_by_side(["jobinit", "dumb-init"], |name| {
-        let container = unaided().named(name).start_words(&["python3", "-c", program]);
-        prompt_stop(container, &["child"]).in_order(&["child TERM"]);
-    });
+subprocess.run(sys.argv[1:])";
+    let children = ["$W watch child", "$W serve child tcp"];
+    let lines = children.map(|child| format!("python3 -c '{program}' {child}"));
+    stop_each_unaided(COMMAND, &lines, &["child"], |it| it.in_order(&["child TERM"]));
 }

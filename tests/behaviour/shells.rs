@@ -1,7 +1,13 @@
 //! What shells do around a signal: forward it, control jobs, or run a substitution.
 
+use std::fs::File;
+use std::io::Write;
+use std::thread::sleep;
+use std::time::Duration;
+
 use crate::gitlab::{SAVED, in_both_modes, stop_in_both_modes};
 use crate::harness::jobinit;
+use crate::lines::{Place, for_each, patient, script_under};
 
 const FORWARDS: [&str; 3] = [
     "trap 'kill $!; wait' TERM; $W careful & wait",
@@ -38,15 +44,20 @@ fn a_shell_with_job_control_does_not_go_on_to_its_next_step() {
 
 #[test]
 fn a_short_substitution_is_not_cut() {
-    // The step ends soon after the stop has begun, however late that is.
-    let line = r#"trap : EXIT
-        bash -c 'note "deploy $0"; idle' "$(note step ready; await stopping; sleep 0.1; echo whole)"; true"#;
-    in_both_modes(line, |pod| {
-        pod.wait_for("step ready");
-        pod.signal("TERM");
-        pod.note("stopping");
-        let outcome = pod.finish();
-        assert!(outcome.quietly().of("deploy").iter().all(|&it| it == "whole"), "{outcome}");
+    let step = "$(read go <gate; echo whole)";
+    let commands = [format!(r#"echo "{step}" >state"#), format!(r#"/bin/echo "{step}" >state"#)];
+    let scripts = commands.map(|command| format!("trap 'exit 1' TERM; {command}; sleep 1000"));
+    let lines = scripts.map(|it| ["bash", "sh"].map(|shell| script_under(shell, &it))).concat();
+    for_each(&[Place::Attach, Place::Exec, Place::Command], &lines, |place, line| {
+        let container = place.start(patient().setup("mkfifo gate"), line);
+        let mut gate = File::options().write(true).open(container.path("gate")).unwrap();
+        container.wait_for_rest();
+        container.signal("TERM");
+        // Long enough for a stop that does not wait to have cut it.
+        sleep(Duration::from_millis(300));
+        let _ = gate.write_all(b"go\n");
+        let outcome = container.finish();
+        assert_eq!(outcome.killed_nothing().file("state"), "whole\n", "{outcome}");
     });
 }
 
