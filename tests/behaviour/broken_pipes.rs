@@ -19,6 +19,11 @@ fn a_child_in_another_group_outlives_the_command_that_reads_it() {
 }
 
 #[test]
+fn a_child_outlives_a_parent_that_closes_its_output_and_waits() {
+    careful_is_saved(EVERYWHERE, &["./launcher stop-reading $W careful 200000"]);
+}
+
+#[test]
 fn an_app_outlives_a_reader_that_opened_its_fifo_by_name() {
     let lines = [
         "mkfifo fifo; tail -f fifo & $W careful >fifo 2>&1",

@@ -1,6 +1,7 @@
 //! What a process starts after its signal is left alone.
 
 use crate::harness::{Outcome, jobinit};
+use crate::lines::{WITH_ROLES, stop_each};
 
 /// Each outlasts the command, and so meets the stop of whatever is left.
 const CLEAN_UPS: [&str; 6] = [
@@ -57,6 +58,13 @@ fn the_clean_up_of_an_execd_job() {
 fn the_clean_up_of_a_program_that_uses_sigwait() {
     let container = jobinit("--grace 10m").start("exec $W sigwait 'sleep 0.3 && note rm finished'");
     assert_finished(&container.stop_when_ready(&["sigwait"]));
+}
+
+#[test]
+fn a_background_clean_up_is_not_lost_to_a_helper_that_loops() {
+    let line = "(trap 'exit 1' TERM; note monitor ready; while :; do sleep 0.2; done) &
+        trap 'sleep 2; (sleep 1 && note rm finished) & exit 1' TERM; note job ready; sleep 1000";
+    stop_each(WITH_ROLES, &[line], &["monitor", "job"], |outcome| outcome.saw("rm", &["finished"]));
 }
 
 #[test]

@@ -74,7 +74,8 @@ fn a_job() {
 #[test]
 fn a_relay() {
     let line = "cp /bin/cat filter; $W careful 2>&1 | ./filter >copy";
-    let expected = ("filter", "relay", "SIGTERM only if it outlives its writers by 1s; it has no");
+    let expected =
+        ("filter", "relay", "SIGTERM only if it does not end after its writers; it has no");
     explain_and_stop(line, &["careful"], expected, |outcome| {
         outcome.saw("careful", SAVED).wrote("copy", &["still saving"])
     });

@@ -5,7 +5,8 @@ use std::process::Command;
 use crate::gitlab::SAVED;
 use crate::harness::{Outcome, jobinit, side_by_side};
 use crate::lines::{
-    COMMAND, EVERYWHERE, for_each, prompt_stop, script_under, stop_each_unaided, unaided,
+    COMMAND, EVERYWHERE, Place, for_each, patient, prompt_stop, script_under, stop_each_unaided,
+    unaided,
 };
 
 fn script(shell: &str, pipeline: &str) -> String {
@@ -58,6 +59,18 @@ fn a_writer_that_has_redirected_its_output_for_a_moment_is_still_a_writer() {
     side_by_side(["bash", "sh"], |shell| {
         let line = script(shell, &format!("({job}) 2>&1 | tee copy"));
         stop_each_unaided(COMMAND, &[line], &["job"], |it| it.wrote("copy", &["cleaned"]));
+    });
+}
+
+#[test]
+fn a_helper_or_daemon_whose_descriptors_do_not_show_is_not_taken_for_a_writer() {
+    let traps = "trap 'sleep 0.3; note trap finished' EXIT; trap 'exit 1' TERM";
+    let lines = ["$W watch-unreadably agent &", "setsid -f $W watch-unreadably agent;"]
+        .map(|agent| format!("{agent} {traps}; $W careful 2>&1 | tee copy"));
+    for_each(&[Place::Attach, Place::ParentsFirst], &lines, |place, line| {
+        let spec = patient().setup(r#"set -- setpriv --bounding-set -sys_ptrace "$@""#);
+        let outcome = place.start(spec, line).stop_at_rest(&["agent", "careful"]);
+        outcome.killed_nothing().in_order(&["careful saved", "trap finished", "agent TERM"]);
     });
 }
 

@@ -109,6 +109,20 @@ fn in_a_pod_they_count_from_thirty() {
 }
 
 #[test]
+fn the_usual_period_does_not_begin_again_at_the_commands_end() {
+    let mut pod = unaided().flag("-v").start("exec $W careful slowly");
+    pod.exec("setsid $W watch child & exec $W watch tool never");
+    ["careful ready", "child ready", "tool ready"].iter().for_each(|event| pod.wait_for(event));
+    pod.signal("TERM");
+    let reason = "s: its parent goes first";
+    pod.wait_until("the child's wait", |so_far| so_far.stderr.contains(reason));
+    let so_far = pod.so_far();
+    let (before, _) = so_far.stderr.split_once(reason).unwrap();
+    let seconds: f64 = before.rsplit(' ').next().unwrap().parse().unwrap();
+    assert!(seconds <= 16.0, "3 of the 19 s have passed{so_far}");
+}
+
+#[test]
 fn a_hold_outlasts_the_usual_period() {
     let container = jobinit("--stop-delay 11").start("exec $W watch job");
     let (outcome, took) = timed_stop(container, &["job"]);

@@ -184,6 +184,12 @@ fn jobinit_inside_a_job_leaves_one_signal_under_each_of_its_names() {
     careful_is_saved_and_the_trap_runs(GITLAB, &lines);
 }
 
+/// A CONT from outside would look to the inner one like the parent's signal.
+#[test]
+fn jobinit_inside_a_job_is_left_to_freeze_its_own_processes() {
+    careful_is_saved(GITLAB, &["$JOBINIT -- ./launcher pass-nothing $W careful"; 3]);
+}
+
 #[test]
 #[ignore = "needs Debian's dumb-init, tini and catatonit"]
 fn another_init_inside_a_job_leaves_one_signal() {

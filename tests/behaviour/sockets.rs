@@ -3,8 +3,9 @@
 
 use std::fs;
 
-use crate::harness::{eventually, jobinit};
-use crate::lines::{Place, for_each, with_files};
+use crate::gitlab::SAVED;
+use crate::harness::eventually;
+use crate::lines::{Place, for_each, patient};
 
 const CHILDREN: usize = 100;
 
@@ -19,12 +20,12 @@ fn the_tables_are_not_read_again_for_each_child() {
     // Of many children with the same output, jobinit would look at only a few.
     let line = format!(
         "for n in {{1..{CHILDREN}}}; do $W hold-sockets 200 >output$n & done
-        exec ./launcher watch tool never"
+        exec ./launcher careful slowly"
     );
     for_each(&[Place::Exec, Place::Command], &[line], |place, line| {
-        let pod = place.start(with_files(jobinit("--grace 2")).own_network(), line);
+        let pod = place.start(patient().own_network(), line);
         pod.wait_until("the children", |so_far| so_far.count("holder ready") == CHILDREN);
-        pod.wait_for("tool ready");
+        pod.wait_for("careful ready");
         let init = pod.host_pid();
         let table = fs::read(format!("/proc/{init}/net/unix")).unwrap().len();
         let mut read = bytes_read(&init).expect("the test needs /proc/PID/io");
@@ -35,6 +36,6 @@ fn the_tables_are_not_read_again_for_each_child() {
         });
         let outcome = pod.finish();
         assert!(read < table * CHILDREN / 3, "read {read} bytes; the table has {table}{outcome}");
-        outcome.saw_besides_cont("tool", &["TERM"]);
+        outcome.killed_nothing().saw("careful", SAVED);
     });
 }

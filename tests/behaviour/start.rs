@@ -58,9 +58,9 @@ fn closed_standard_descriptors_stay_closed_with_no_dev() {
 #[test]
 fn orphans_are_reaped_as_pid_1_and_as_a_subreaper() {
     let script = r#"
-        for _ in {1..50}; do (await go & echo $! >>orphans); done
+        for _ in {1..50}; do (sleep 1000 & echo $! >>orphans); done
         for pid in $(<orphans); do grep -q "PPid:.$PPID$" /proc/$pid/status || exit 1; done
-        note go
+        kill -KILL $(<orphans)
         for pid in $(<orphans); do while [ -e /proc/$pid ]; do sleep 0.01; done; done"#;
     jobinit("").run(script).exited(0).quietly();
     jobinit("").under_a_shell().start(script).release().exited(0).quietly();

@@ -24,6 +24,15 @@ pub fn join(words: &[&str]) {
     exit(1);
 }
 
+/// As `with Popen(...)` does on an exception: closes its child's output, and waits for its end.
+pub fn stop_reading(words: &[&str]) {
+    let mut signals = Signals::new([SIGTERM]).unwrap();
+    let mut child = command(words).stdout(Stdio::piped()).spawn().unwrap();
+    signals.forever().next();
+    drop(child.stdout.take());
+    child.wait().unwrap();
+}
+
 /// As celery does: after TERM it sleeps until its worker has sent the result of the running task.
 pub fn await_result(words: &[&str]) {
     let mut signals = Signals::new([SIGTERM, SIGINT]).unwrap();

@@ -38,6 +38,11 @@ fn main() {
         ["watch", name] => asleep(|| watch(name, Some("TERM"))),
         ["watch", name, "never"] => asleep(|| watch(name, None)),
         ["watch", name, ends_on] => asleep(|| watch(name, Some(ends_on))),
+        ["watch-unreadably", name] => {
+            // As ssh-agent does. Its descriptors then show only with CAP_SYS_PTRACE.
+            nix::sys::prctl::set_dumpable(false).unwrap();
+            watch(name, Some("TERM"));
+        }
         ["careful"] => careful("careful", 100, 3),
         ["careful", "slowly"] => careful("careful", 100, 30),
         ["careful", bytes] => careful("careful", bytes.parse().unwrap(), 3),
@@ -49,6 +54,7 @@ fn main() {
         ["task"] => services::task(),
         ["catch-only-int"] => services::catch_only_int(),
         ["join", ref words @ ..] => parents::join(words),
+        ["stop-reading", ref words @ ..] => parents::stop_reading(words),
         ["await-result", ref words @ ..] => parents::await_result(words),
         ["wait-in-thread", which, ref words @ ..] => parents::wait_in_thread(which, words),
         ["kill-after", delay, ref words @ ..] => parents::kill_after(millis(delay), words),
