@@ -5,8 +5,8 @@ use std::process::Command;
 use crate::gitlab::SAVED;
 use crate::harness::{Outcome, jobinit, side_by_side};
 use crate::lines::{
-    COMMAND, EVERYWHERE, Place, for_each, patient, prompt_stop, script_under, stop_each_unaided,
-    unaided,
+    COMMAND, EVERYWHERE, Place, for_each, patient, prompt_stop, script_under, stop_each,
+    stop_each_unaided, unaided,
 };
 
 fn script(shell: &str, pipeline: &str) -> String {
@@ -71,6 +71,15 @@ fn a_helper_or_daemon_whose_descriptors_do_not_show_is_not_taken_for_a_writer() 
         let spec = patient().setup(r#"set -- setpriv --bounding-set -sys_ptrace "$@""#);
         let outcome = place.start(spec, line).stop_at_rest(&["agent", "careful"]);
         outcome.killed_nothing().in_order(&["careful saved", "trap finished", "agent TERM"]);
+    });
+}
+
+#[test]
+fn nor_is_a_daemon_that_has_inherited_the_pipe() {
+    let job = "sh -c 'setsid -f $W watch daemon; sleep 1000'";
+    let script = format!("trap 'note trap finished; exit 1' TERM; {job} 2>&1 | tee copy");
+    stop_each(EVERYWHERE, &[script_under("bash", &script)], &["daemon"], |outcome| {
+        outcome.in_order(&["trap finished", "daemon TERM"])
     });
 }
 
