@@ -1,30 +1,24 @@
 # An image that holds only jobinit, for `COPY --from` and for `--install` in an init container.
-# It takes the binary from dist/: run `packaging/build-release ARCH` first.
+ARG RUST_IMAGE=docker.io/library/rust:1.95-alpine
 
-# --platform sets this, except in Docker's classic builder. buildah 1.28 needs the line, and a
-# bare ARG could hide the value that Docker sets.
-ARG TARGETARCH=${TARGETARCH}
-
-# These stages turn TARGETARCH into a folder of dist/.
-FROM scratch AS amd64
-ENV ARCH=x86_64
-FROM scratch AS arm64
-ENV ARCH=aarch64
-FROM scratch AS arm
-ENV ARCH=armv7
-FROM scratch AS s390x
-ENV ARCH=s390x
-FROM scratch AS ppc64le
-ENV ARCH=ppc64le
-FROM scratch AS riscv64
-ENV ARCH=riscv64
-
-FROM ${TARGETARCH:-amd64} AS binary
-# The file keeps its mode: the classic builder has no --chmod.
-COPY dist/${ARCH}/jobinit /jobinit
+# The compiler runs natively and builds for --platform, so no emulator is needed. Docker's classic
+# builder sets neither BUILDPLATFORM nor TARGETARCH.
+FROM --platform=${BUILDPLATFORM:-linux} ${RUST_IMAGE} AS build
+ARG TARGETARCH
+ENV RUSTFLAGS="-C linker=rust-lld -C target-feature=+crt-static"
+WORKDIR /source
+COPY . .
+RUN case "${TARGETARCH:-$(uname -m)}" in \
+    amd64 | x86_64) target=x86_64-unknown-linux-musl ;; \
+    arm64 | aarch64) target=aarch64-unknown-linux-musl ;; \
+    *) echo "This builds for amd64 and arm64. For other platforms, see packaging/README.md." >&2; exit 1 ;; \
+    esac \
+    && rustup target add "$target" \
+    && cargo build --release --locked --target "$target" \
+    && cp "target/$target/release/jobinit" /jobinit
 
 FROM scratch
-COPY --from=binary /jobinit /jobinit
+COPY --from=build /jobinit /jobinit
 # A numeric user lets the image start in a pod with runAsNonRoot.
 USER 65534:65534
 ENTRYPOINT ["/jobinit"]

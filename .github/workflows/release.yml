@@ -1,4 +1,4 @@
-# Publishes a release when a tag such as v0.1.0 is pushed: see docs/install.md.
+# Publishes a release when a tag such as v0.1.0 is pushed: see packaging/README.md.
 name: Release
 
 on:

@@ -14,7 +14,7 @@ cached() {
     (
         flock 9
         if [[ ! -e $folder/.complete ]]; then
-            say "downloading $1 into $cache"
+            say "preparing $1 in $cache"
             rm -rf "$folder"
             "$2" "$folder"
             touch "$folder/.complete"
@@ -64,7 +64,7 @@ debian_mirror() {
         grep -E '/debian/?$|/debian\.list/?$' | sed -n 1p
 }
 
-# debian_download FOLDER SUITE DEBIAN_ARCH PACKAGE: leaves the .deb in FOLDER. PACKAGE may be an apt pattern.
+# debian_download FOLDER SUITE DEBIAN_ARCH PACKAGE...: leaves the .deb files in FOLDER. A PACKAGE may be an apt pattern.
 # Private lists let apt fetch another release and architecture without root, and check signatures.
 debian_download() {
     local folder=$1 suite=$2 architecture=$3 package=$4
@@ -86,7 +86,7 @@ debian_download() {
     # The machine's hooks would act on its own package cache.
     printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success >"$apt/no-hooks.conf"
     apt-get -c "$apt/no-hooks.conf" "${options[@]}" --error-on=any update
-    (cd "$folder" && apt-get "${options[@]}" download "$package")
+    (cd "$folder" && apt-get "${options[@]}" download "${@:4}")
     rm -r "$apt"
 }
 
