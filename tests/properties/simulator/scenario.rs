@@ -9,7 +9,7 @@ use jobinit::sys::{Pid, Signal};
 use super::choices::Choices;
 use super::kernel::{COMMAND, Kernel};
 use super::programs::Reaction;
-use super::trees::Builder;
+use super::trees::{Builder, add_daemon};
 
 /// When the tree has been built and starts to run.
 pub const START: Duration = Duration::from_secs(10);
@@ -127,6 +127,9 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
     if is_cancel {
         let millis: &[u64] = if cooperates { &[600_000] } else { &[600_000, 5000] };
         rules = cancel_rules(command, choices.millis(millis));
+        if choices.one_in(2) {
+            add_daemon(&mut kernel, choices);
+        }
     }
     let signal =
         rules.rewritten_term.filter(|_| is_cancel || !choices.one_in(8)).unwrap_or(Signal::QUIT);

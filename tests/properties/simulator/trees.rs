@@ -28,6 +28,14 @@ pub fn newcomer(
     id
 }
 
+/// `eval $(ssh-agent)`
+pub fn add_daemon(kernel: &mut Kernel, choices: &mut Choices) {
+    let daemon = kernel.fork(COMMAND, Program { name: "agent", ..Program::default() }, choices);
+    kernel.lead(daemon, true);
+    kernel.tasks[daemon].parent = kernel.tasks[JOBINIT].pid;
+    kernel.tasks[daemon].pipes = [None; 3];
+}
+
 pub struct Builder<'a> {
     pub kernel: &'a mut Kernel,
     pub choices: &'a mut Choices,

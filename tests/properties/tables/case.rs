@@ -127,6 +127,10 @@ impl Case {
         self.stopped.remove(&pid);
     }
 
+    pub fn is_stopped(&self, pid: Pid) -> bool {
+        self.stopped.contains(&pid)
+    }
+
     pub fn at(&mut self, seconds: f64) -> &mut Self {
         let time = Duration::from_micros((seconds * 1e6).round() as u64);
         assert!(time >= self.now, "it is {:?} already", self.now);

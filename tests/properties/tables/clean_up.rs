@@ -193,3 +193,12 @@ fn a_signal_that_was_sent_with_no_scan_can_start_one() {
         20 job exec      | Job: TERM at 0s",
     );
 }
+
+#[test]
+fn what_a_fork_starts_after_it_has_lost_its_signal_is_no_clean_up() {
+    let fork = "11 bash mere-fork catches running";
+    let mut case = after_term();
+    case.expect(&format!("10 bash catches\n  {fork}"));
+    case.at(1.0).expect(&format!("{fork}\n  12 sleep | CleanUp: spared"));
+    case.at(2.0).expect("11 bash mere-fork\n  12 sleep | Job: TERM at 2s");
+}

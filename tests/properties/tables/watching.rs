@@ -224,3 +224,34 @@ fn a_child_that_has_become_due_during_a_watch_and_is_not_frozen_waits_for_the_ne
 fn a_signal_that_was_blocked_and_pending_before_is_not_the_parents() {
     after_term().expect("10 app catches\n  11 job blocks=HUP pending=HUP | Job: TERM at 0.2s");
 }
+
+/// `trap 'kill $p; sleep 1; kill -9 $p' TERM`
+#[test]
+fn a_child_runs_again_as_soon_as_its_signal_is_pending() {
+    let tree = |facts| format!("10 bash catches blocks=CHLD\n  11 app {facts}\n  12 tail");
+    let mut case = after_term();
+    case.expect_scan(&tree(""), "STOP -10").expect_scan(&tree(""), "TERM 10, CONT 10");
+    case.expect_scan(&format!("{}\n  13 sleep", tree("pending")), "CONT 11");
+}
+
+#[test]
+fn a_traps_second_sleep_ends_the_watch() {
+    let mut case = watching("bash");
+    case.expect_scan("10 bash catches\n  11 job\n  12 sleep", "").at(0.1);
+    case.expect("10 bash catches\n  11 job | Job: TERM at 0.11s\n  13 sleep");
+}
+
+#[test]
+fn an_exit_trap_that_sleeps_does_not_hold_its_foreground_command() {
+    watching("bash").expect("10 bash catches catches=SYS\n  11 job | Job: TERM at 0s\n  12 sleep");
+}
+
+/// As Python's `subprocess.run` does, for a quarter of a second before it kills its child.
+#[test]
+fn a_parent_that_sat_in_wait_and_now_polls_is_watched_no_longer() {
+    let tree = |facts| format!("10 python catches {facts}\n  11 job");
+    let mut case = after_term();
+    case.expect_scan(&tree("in-wait"), "STOP -10").expect_scan(&tree(""), "TERM 10, CONT 10");
+    case.expect_scan(&tree("sleeps=1"), "").expect_scan(&tree("sleeps=3"), "");
+    case.expect_scan(&tree("sleeps=4"), "TERM 11, CONT -10");
+}
