@@ -60,10 +60,11 @@ impl Watch {
     pub fn next(mut self, view: &View, frozen: &mut Frozen, plan: &mut Plan) -> Option<Self> {
         self.observe_parents(view, frozen, plan);
         let may_send = !self.needs_new_round(view, frozen);
-        let is_ready = |it: Node| may_send && frozen.contains(it) && view.is_due(it);
-        let ready: BTreeSet<Identity> =
-            view.nodes().filter(|&it| is_ready(it)).map(|it| it.identity()).collect();
-        self.advance(view, frozen, &|it| ready.contains(&it.identity()), plan)
+        let mut is_ready = Column::new(view.tree);
+        for it in view.nodes() {
+            is_ready.set(it, may_send && frozen.contains(it) && view.is_due(it));
+        }
+        self.advance(view, frozen, &|it| is_ready.of(it), plan)
     }
 
     /// The signal that a frozen process has had from an ancestor, if it has.
