@@ -1,152 +1,199 @@
-//! Entry-point scripts, made of the usual parts. A seed always gives the same script.
-//!
-//! A trap notes `NAME finished` as its last act. No part has a timer of over 0.1 s but those
-//! that never run out, so a script that has slept for much longer is waiting for good.
+//! Puts entry-point scripts together. A seed always gives the same script.
 
-use std::fmt;
+use std::time::Duration;
+use std::{fmt, mem};
 
-const SHELLS: [&str; 4] = ["bash", "bash", "dash", "busybox ash"];
+use super::dice::Dice;
+use super::parts::*;
 
-const FIFO_LOGGERS: [&str; 4] = [
-    "mkfifo fifo; tee log <fifo & exec >fifo 2>&1",
-    "mkfifo fifo; sed s/^/app:/ <fifo & exec >fifo",
-    "mkfifo fifo; cat fifo & exec >fifo 2>&1",
-    "mkfifo fifo; tail -f fifo & exec >fifo 2>&1",
-];
-/// dash has no process substitution.
-const SUBSTITUTED_LOGGERS: [&str; 4] = [
-    "exec > >(tee log) 2>&1",
-    "exec > >(tee log)",
-    "exec > >(sed s/^/out:/) 2> >(sed s/^/err:/ >&2)",
-    r#"exec > >(while read -r line; do echo "app: $line"; done) 2>&1"#,
-];
+const MOST_INNER_SCRIPTS: usize = 2;
 
-const DAEMONS: [&str; 4] = [
-    "setsid -f sleep 1000",
-    "setsid -f sleep 1000 >/dev/null 2>&1",
-    "(sleep 1000 &)",
-    "setsid -f $W watch daemon",
-];
-
-/// Each may run in the background or in the foreground.
-const PROGRAMS: [&str; 11] = [
-    "sleep 1000",
-    "sleep 1000",
-    "$W careful",
-    "$W careful",
-    "$W careful 2>&1 | tee copy",
-    "sleep 1000 | cat",
-    "$W forward $W careful",
-    "timeout 1000 $W careful",
-    "(trap 'note subshell finished; exit' TERM; sleep 1000 & wait)",
-    r#"sh -c '. ./functions; trap "echo bye; note child finished; exit" TERM; sleep 1000'"#,
-    "sh -c 'setsid -f sleep 1000; sleep 1000' 2>&1 | tee copy",
-];
-const WAITS: [&str; 4] = ["wait", "wait $child", "wait $child; wait $child", "read line"];
-const OTHER_FOREGROUNDS: [&str; 6] = [
-    "read line",
-    "while read line; do :; done",
-    "while :; do sleep 1000; done",
-    "while :; do sleep 1000 & wait $!; done",
-    "output=$(sleep 1000)",
-    "cat",
-];
-
-/// A trap has one of each row, in this order.
-const TRAP_PARTS: [&[&str]; 4] = [
-    &["", "", "echo stopping", "sleep 0.05"],
-    &["", "kill $child", "kill $child", "kill $(jobs -p)", "trap : TERM; kill 0"],
-    &["", "wait", "wait $child"],
-    &["", "", "sleep 0.1", "echo stopped"],
-];
-
+#[derive(Default)]
 pub struct Script {
-    pub seed: u64,
-    pub shell: &'static str,
-    pub text: String,
+    seed: u64,
+    pub command: String,
+    /// Their names and texts.
+    pub files: Vec<(String, String)>,
+    /// A TERM trap has no `exit`, and the foreground then goes on for ever.
+    pub outlives_its_trap: bool,
+    /// A script in the foreground asks to go on after its trap, with neither `exit` nor `set -e`. Under a peer
+    /// only an accident keeps it from that, such as the death of its logger.
+    pub asks_to_go_on: bool,
 }
 
 impl Script {
-    /// Whether its TERM trap has no `exit`, and its foreground then goes on for ever.
-    pub fn outlives_its_trap(&self) -> bool {
-        let goes_on = self.text.contains("\nwhile ") || self.text.contains("\nread line");
-        goes_on && self.text.contains("TERM trap finished' TERM")
+    pub fn new(seed: u64) -> Self {
+        let script = Self { seed, ..Self::default() };
+        let mut writer = Writer { dice: Dice(seed), script, inner_scripts: 0 };
+        let mut command = writer.write("entry", Place::Entry);
+        if writer.dice.says_yes(10) {
+            command = format!("{} {command}", writer.dice.pick(&COMMAND_PARENTS));
+        }
+        Self { command, ..writer.script }
     }
 
-    pub fn new(seed: u64) -> Self {
-        let mut dice = Dice(seed);
-        let shell = dice.pick(&SHELLS);
-        let mut lines = Vec::new();
-        if dice.says_yes(50) {
-            let has_substitution = shell != "dash" && dice.says_yes(60);
-            let loggers = if has_substitution { SUBSTITUTED_LOGGERS } else { FIFO_LOGGERS };
-            lines.push(dice.pick(&loggers).to_owned());
-        }
-        if dice.says_yes(25) {
-            lines.push(dice.pick(&DAEMONS).to_owned());
-        }
-        let background_jobs = dice.pick(&[0, 1, 1, 1, 2]);
-        for _ in 0..background_jobs {
-            lines.push(format!("{} & child=$!", dice.pick(&PROGRAMS)));
-        }
-        let traps: [&[&str]; 5] = [&["TERM"], &["TERM"], &["TERM"], &["EXIT"], &["TERM", "EXIT"]];
-        for condition in dice.pick(&traps) {
-            lines.push(trap(&mut dice, condition, background_jobs > 0));
-        }
-        lines.push("note script ready".into());
-        lines.push(foreground(&mut dice, background_jobs > 0).into());
+    pub fn has(&self, part: &str) -> bool {
+        self.lines().any(|line| line.contains(part))
+    }
 
+    /// The command, and the lines of all files.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.command.lines().chain(self.files.iter().flat_map(|(_, text)| text.lines()))
+    }
+
+    /// A script that has slept for longer is waiting for good.
+    pub fn longest_timer(&self) -> Duration {
+        let timers =
+            [("sleep 1;", 1000), ("sleep 0.6", 600), ("sleep 0.5", 500), ("sleep 0.4", 400)];
+        let longest = timers.into_iter().find(|(timer, _)| self.has(timer));
+        Duration::from_millis(longest.map_or(250, |(_, milliseconds)| milliseconds))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Entry,
+    /// Every script above it waits for it.
+    Foreground,
+    Background,
+}
+
+struct Writer {
+    dice: Dice,
+    script: Script,
+    inner_scripts: usize,
+}
+
+impl Writer {
+    /// Writes the file `name`, and returns the command that runs it.
+    fn write(&mut self, name: &str, place: Place) -> String {
+        let is_entry = place == Place::Entry;
+        let shell = self.dice.pick(&SHELLS);
+        let job_counts: &[usize] = if is_entry { &[0, 0, 1, 1, 1, 2] } else { &[0, 0, 1] };
+        let jobs = 0..self.dice.pick(job_counts);
+        let jobs = Vec::from_iter(jobs.map(|_| self.program(Place::Background) + " & child=$!"));
+        let has_child = !jobs.is_empty();
+        let foreground = self.foreground(has_child, place);
+
+        let mut lines = Vec::new();
+        let mut first_acts = Vec::new();
+        if is_entry {
+            lines.extend(self.logger(shell).map(String::from));
+            if self.dice.says_yes(20) {
+                lines.push(self.dice.pick(&DAEMONS).into());
+            }
+            for duty in self.duties(&foreground) {
+                lines.push(duty.set_up.into());
+                first_acts.push(duty.in_trap);
+            }
+        } else if place == Place::Foreground {
+            first_acts.push(CONFIG_USE);
+        }
+        lines.extend(jobs);
+
+        let (traps, goes_on) = self.traps(name, first_acts, has_child);
+        let stops_on_error = self.dice.says_yes(if goes_on { 70 } else { 15 });
+        for (acts, condition) in traps {
+            // `kill` fails if the child has just ended, which must not decide whether a trap finishes.
+            let acts = if stops_on_error { format!("set +e; {acts}; set -e") } else { acts };
+            lines.push(format!("trap '{acts}' {condition}"));
+        }
+        lines.extend(stops_on_error.then(|| "set -e".into()));
+        let never_ends = foreground.starts_with("while ") || foreground == "read line";
+        self.script.outlives_its_trap |= goes_on && never_ends;
+        self.script.asks_to_go_on |= place != Place::Background && goes_on && !stops_on_error;
+
+        lines.extend([format!("note {name} ready"), foreground]);
+        if is_entry && self.dice.says_yes(70) {
+            lines.push("note next step".into());
+        }
         let mut text = lines.join("\n");
-        if dice.says_yes(10) {
+        if self.dice.says_yes(8) {
             text = format!("{{\n{text}\n}} 2>&1 | tee all");
         }
-        Self { seed, shell, text: format!(". ./functions\n{text}\n") }
+        self.script.files.push((name.into(), format!(". ./functions\n{text}\n")));
+        format!("{shell} {name}")
     }
-}
 
-fn trap(dice: &mut Dice, condition: &str, has_child: bool) -> String {
-    let finished = format!("note {condition} trap finished");
-    let mut parts = Vec::from(TRAP_PARTS.map(|choices| dice.pick(choices)));
-    parts.retain(|part| !part.is_empty() && (has_child || !part.contains("$child")));
-    parts.push(&finished);
-    if condition == "TERM" && dice.says_yes(80) {
-        parts.push("exit 1");
+    fn logger(&mut self, shell: &str) -> Option<&'static str> {
+        let has_substitution = shell != "dash" && self.dice.says_yes(60);
+        let loggers = if has_substitution { SUBSTITUTED_LOGGERS } else { FIFO_LOGGERS };
+        self.dice.says_yes(35).then(|| self.dice.pick(&loggers))
     }
-    format!("trap '{}' {condition}", parts.join("; "))
-}
 
-fn foreground(dice: &mut Dice, has_child: bool) -> &'static str {
-    if has_child && dice.says_yes(50) {
-        dice.pick(&WAITS)
-    } else if dice.says_yes(50) {
-        dice.pick(&PROGRAMS)
-    } else {
-        dice.pick(&OTHER_FOREGROUNDS)
+    fn duties(&mut self, foreground: &str) -> Vec<Duty> {
+        let mut duties = Vec::new();
+        if self.dice.says_yes(12) {
+            duties.push(self.dice.pick(&FIFO_DUTIES));
+        }
+        if foreground.contains(" inner") && self.dice.says_yes(70) {
+            duties.push(CONFIG_DUTY);
+        }
+        duties
+    }
+
+    /// The commands and the condition of each, and whether the script is still there after a TERM's trap.
+    fn traps(
+        &mut self,
+        name: &str,
+        mut first_acts: Vec<&str>,
+        has_child: bool,
+    ) -> (Vec<(String, &'static str)>, bool) {
+        let mut traps = Vec::new();
+        let mut goes_on = false;
+        for &condition in self.dice.pick(&TRAP_CONDITIONS) {
+            let finished = format!("note {name} {condition} trap finished");
+            let mut acts = mem::take(&mut first_acts);
+            acts.extend(TRAP_PARTS.map(|choices| self.dice.pick(choices)));
+            acts.retain(|act| !act.is_empty() && (has_child || !act.contains("$child")));
+            acts.push(&finished);
+            if condition == "TERM" && self.dice.says_yes(80) {
+                acts.push("exit 1");
+            } else {
+                goes_on |= condition.contains("TERM");
+            }
+            traps.push((acts.join("; "), condition));
+        }
+        (traps, goes_on)
+    }
+
+    fn program(&mut self, place: Place) -> String {
+        let has_parent = self.dice.says_yes(25);
+        let program = if self.inner_scripts < MOST_INNER_SCRIPTS && self.dice.says_yes(25) {
+            self.inner_scripts += 1;
+            self.write(&format!("inner{}", self.inner_scripts), place)
+        } else if has_parent {
+            self.dice.pick(&CHILDREN).into()
+        } else if self.dice.says_yes(if place == Place::Background { 25 } else { 60 }) {
+            self.dice.pick(&PIPELINES).into()
+        } else {
+            self.dice.pick(&PROGRAMS).into()
+        };
+        if has_parent { format!("{} {program}", self.dice.pick(&PARENTS)) } else { program }
+    }
+
+    fn foreground(&mut self, has_child: bool, script: Place) -> String {
+        if has_child && self.dice.says_yes(50) {
+            self.dice.pick(&WAITS).into()
+        } else if self.dice.says_yes(75) {
+            self.program(if script == Place::Entry { Place::Foreground } else { script })
+        } else if script != Place::Background && self.dice.says_yes(50) {
+            self.dice.pick(&READERS).into()
+        } else {
+            self.dice.pick(&SLEEPERS).into()
+        }
     }
 }
 
 impl fmt::Debug for Script {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "seed {}", self.seed)
+        write!(out, "JOBINIT_SCRIPTS={}", self.seed)
     }
 }
 
-/// SplitMix64.
-struct Dice(u64);
-
-impl Dice {
-    fn roll(&mut self, sides: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % sides as u64) as usize
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.roll(choices.len())]
-    }
-
-    fn says_yes(&mut self, percent: usize) -> bool {
-        self.roll(100) < percent
+impl fmt::Display for Script {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "--- the command: {}", self.command)?;
+        self.files.iter().rev().try_for_each(|(name, text)| write!(out, "--- {name}:\n{text}"))
     }
 }
