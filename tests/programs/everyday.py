@@ -19,6 +19,11 @@ def terragrunt_faults(folder, output):
     return terraform_faults(copy, output)
 
 
+def saved_in_file(folder, _):
+    log = folder / "careful.log"
+    return SAVED_ONCE(folder, log.read_text() if log.exists() else "")
+
+
 def redis_faults(folder, output):
     dump = folder / "dump.rdb"
     if not dump.exists() or b"before the stop" not in dump.read_bytes():
@@ -35,16 +40,7 @@ EVERYDAY_JOBS = [
     Job("make, script with a trap, careful", "launchers", "make scripted", SAVED_ONCE),
     Job("yarn 1, node", "launchers", "yarn start", SAVED_ONCE),
     Job("just", "launchers", "just deploy", SAVED_ONCE),
-    Job("task, tofu", "terraform", "task deploy", terraform_faults, parents_first=True),
-    # By itself, terragrunt passes its signal on after 15 s.
-    Job(
-        "terragrunt, tofu",
-        "terraform",
-        TERRAGRUNT,
-        terragrunt_faults,
-        parents_first=True,
-        wrapper="terragrunt",
-        most_seconds=12,
-    ),
+    Job("task, tofu", "terraform", "task deploy", terraform_faults),
+    Job("terragrunt, tofu", "terraform", TERRAGRUNT, terragrunt_faults),
     Job("Redis, saved by a trap", None, REDIS, redis_faults, parents_first=True),
 ]

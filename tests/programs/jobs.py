@@ -2,7 +2,6 @@
 
 No job may get as far as making the file `next-step`."""
 
-import math
 import subprocess
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,13 +16,14 @@ class Job:
     script: str
     # Given its folder and its output after the stop, says what went wrong.
     faults: Callable[[Path, str], Iterable[str]]
-    # Whether it needs --parents-first as the container's command. A GitLab job never does.
+    # The remedies that it needs. A GitLab job never needs --parents-first.
     parents_first: bool = False
-    # The values of JOBINIT_WRAPPER and JOBINIT_INTERRUPT.
     wrapper: str | None = None
     interrupt: str | None = None
-    # For a job that would end inside the pod's patience even after a wrong stop.
-    most_seconds: float = math.inf
+    # How long its clean-up takes at the least.
+    least_seconds: float = 0
+    # Whether it exits 0 after a clean stop.
+    succeeds: bool = False
 
     def settings(self, mode):
         settings = {"JOBINIT_WRAPPER": self.wrapper, "JOBINIT_INTERRUPT": self.interrupt}
@@ -64,25 +64,17 @@ def postgres_faults(folder, _):
         yield "the server did not shut down cleanly"
 
 
-def teardown_faults(folder, _):
+def pytest_faults(folder, _):
     if not (folder / "torn-down").exists():
         yield "the fixture was not torn down"
-
-
-def pytest_faults(folder, output):
-    yield from teardown_faults(folder, output)
     if not (folder / "report.xml").exists():
         yield "there is no report"
-
-
-def unaided_pytest_faults(folder, _):
-    yield from (f"{name} exists" for name in ["torn-down", "report.xml"] if (folder / name).exists())
 
 
 SLEEP = "sh -c 'touch at-work; exec sleep 600'"
 APPLY = "apply -auto-approve -no-color"
 NODE_SAVED = prints("the worker is finishing", "saved the worker's results")
-PYTEST = "python3 -m pytest --junitxml=report.xml slow.py"
+PYTEST = "pytest --junitxml=report.xml slow.py"
 POSTGRES = f"""
 export PGHOST=@jobinit PGUSER=postgres
 runuser -u postgres -- pg_ctl -D data -l data/server.log start
@@ -106,7 +98,7 @@ JOBS = [
     Job("pytest with a handler", "python", f"cp term_as_interrupt.py conftest.py; {PYTEST}", pytest_faults),
     Job("JVM", "jvm", "java Hook", prints("the hook finished", never="the finally block ran")),
 ]
-# What else docs/tools.md says. These are not repeated.
+# Further ways to start the same programs. These are not repeated.
 FURTHER_JOBS = [
     Job("timeout, make, tofu", "terraform", "timeout 600 make apply", terraform_faults),
     Job("script with a trap, tofu", "terraform", "./deploy TERM", terraform_faults),
@@ -115,5 +107,4 @@ FURTHER_JOBS = [
     Job("npm, script with a trap", "make", "npm test", prints("the trap finished")),
     Job("npm, node with a worker", "node", "npm start", NODE_SAVED),
     Job("node unaided", "node", "node unaided.js", prints(never="the exit listener ran")),
-    Job("pytest unaided", "python", PYTEST, unaided_pytest_faults),
 ]

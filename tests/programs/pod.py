@@ -9,10 +9,8 @@ from pathlib import Path
 
 from harness.gitlab import DETECT_SHELL, NEWEST, attach_line, stage
 
-# Kubernetes' default grace period. jobinit is told of a far longer one, so that no last call or
-# deadline makes a stuck stop look prompt.
+# Kubernetes' default grace period.
 PATIENCE = 30
-GRACE = "10m"
 # A runtime's default set. It lacks SYS_PTRACE, so other users' pipes are hidden from the init.
 CAPABILITIES = [
     "audit_write",
@@ -55,17 +53,21 @@ class Pod:
 
     Its command is GitLab's idle shell, or else `script`, whose output is then PID 1's."""
 
+    seccomp = WITH_SECCOMP
+
     def __init__(self, folder, init, variables, shell="bash", script=None):
         self.folder = folder
         self.shell = shell
-        self.variables = {"HOME": str(folder), "TMPDIR": str(folder), "JOBINIT_GRACE": GRACE} | variables
+        self.variables = {"HOME": str(folder), "TMPDIR": str(folder)} | variables
         self.variables["JOB_SHELL"] = SHELLS[shell]
         self.processes, self.copiers = [], []
-        (folder / "dumb-init").symlink_to(init)
+        # The runner installs its init under that name.
+        link = folder / ("jobinit" if script else "dumb-init")
+        link.symlink_to(init)
         (folder / "job.log").touch()
         # Both shells exec a script that is one simple command, so that program becomes the command.
         command = [SHELLS[shell], "-c", script] if script else IDLE_SHELL
-        self.runtime = self.spawn(self.as_first_process([str(folder / "dumb-init"), "--", *command]), "init.log")
+        self.runtime = self.spawn(self.as_first_process([str(link), "--", *command]), "init.log")
 
     def __enter__(self):
         return self
@@ -80,10 +82,10 @@ class Pod:
 
     def as_first_process(self, words):
         namespaces = ["--pid", "--mount-proc", "--ipc", "--net", "--fork", "--kill-child"]
-        mounts = "mount -t tmpfs tmpfs /dev/shm"
+        set_up = "busybox ip link set lo up && mount -t tmpfs tmpfs /dev/shm"
         if self.shell == "ash":
-            mounts += f" && mount -t overlay -o lowerdir={self.make_busybox_layer()}:/usr/bin overlay /usr/bin"
-        return ["unshare", *namespaces, "sh", "-c", f'{mounts} && exec "$@"', "runtime", *self.confined(words)]
+            set_up += f" && mount -t overlay -o lowerdir={self.make_busybox_layer()}:/usr/bin overlay /usr/bin"
+        return ["unshare", *namespaces, "sh", "-c", f'{set_up} && exec "$@"', "runtime", *self.confined(words)]
 
     def make_busybox_layer(self):
         layer = self.folder / ".busybox"
@@ -99,7 +101,7 @@ class Pod:
         return [*enter, "sh", "-c", 'cd "$HOME"; "$@"; exit $?', "runtime", *self.confined(words)]
 
     def confined(self, words):
-        return [*WITH_SECCOMP, "setsid", "setpriv", "--bounding-set=-all,+" + ",+".join(CAPABILITIES), *words]
+        return [*self.seccomp, "setsid", "setpriv", "--bounding-set=-all,+" + ",+".join(CAPABILITIES), *words]
 
     def host_pid(self):
         return int(Path(f"/proc/{self.runtime.pid}/task/{self.runtime.pid}/children").read_text())
@@ -151,3 +153,9 @@ class Pod:
         self.send(number)
         wait_until("the container's end", lambda: self.runtime.poll() is not None)
         return time.monotonic() - began
+
+
+class UnconfinedPod(Pod):
+    """As Kubernetes runs a pod that names no seccomp profile."""
+
+    seccomp = ("env", "--default-signal")

@@ -19,6 +19,7 @@ from harness.gitlab import MODES
 
 from everyday import EVERYDAY_JOBS
 from jobs import JOBS, Job
+from no_settings import FLAG_SETTERS, INTERRUPTED, KNOWN_LAUNCHERS, SLOW_CLEAN_UPS
 from pod import SHELLS
 from trial import ALL_MODES, BINARY, stop_job
 
@@ -50,14 +51,18 @@ def parse_arguments():
         parser.error("the count and --pods must be at least 1")
     cases = [case for case in all_cases() if is_chosen(case, arguments)]
     if not cases:
-        parser.error("no such case; the jobs are: " + "; ".join(job.name for job in JOBS + EVERYDAY_JOBS))
+        names = dict.fromkeys(case.job.name for case in all_cases())
+        parser.error("no such case; the jobs are: " + "; ".join(names))
     return arguments, cases
 
 
 def all_cases():
     gitlab_only = itertools.product(JOBS, INITS, MODES, ["bash"])
     everywhere = itertools.product(EVERYDAY_JOBS, INITS, ALL_MODES, SHELLS)
-    return [Case(*values) for values in [*gitlab_only, *everywhere]]
+    demanding = itertools.product(SLOW_CLEAN_UPS + KNOWN_LAUNCHERS, INITS, ALL_MODES, ["bash"])
+    flag_setters = itertools.product(FLAG_SETTERS, INITS, ["command"], ["bash"])
+    interrupted = itertools.product(INTERRUPTED, INITS, ["exec"], ["bash"])
+    return [Case(*values) for values in [*gitlab_only, *everywhere, *demanding, *flag_setters, *interrupted]]
 
 
 def is_chosen(case, arguments):

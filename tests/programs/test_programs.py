@@ -3,8 +3,9 @@ from harness.gitlab import MODES, NEWEST
 
 from everyday import EVERYDAY_JOBS
 from jobs import FURTHER_JOBS, JOBS, SLEEP, Job, prints
-from pod import SHELLS
-from remedies import INTERRUPTED_PYTEST, REMEDIES, UNCURED
+from no_settings import FLAG_SETTERS, INTERRUPTED, KNOWN_LAUNCHERS, SLOW_CLEAN_UPS
+from pod import SHELLS, UnconfinedPod
+from remedies import COMMAND_REMEDIES, ORPHAN_OF_NODE, REMEDIES, UNCURED
 from trial import ALL_MODES, check_stop
 
 # The oldest that is supported, set as the recipes set it, gives a job a pipe as stdin.
@@ -30,9 +31,29 @@ def test_what_no_rule_cures_goes_as_the_manual_says(job):
     check_stop(job, "attach")
 
 
-@pytest.mark.parametrize("mode", ["exec", "command"])
-def test_pytest_cleans_up_when_it_gets_int(mode):
-    check_stop(INTERRUPTED_PYTEST, mode)
+def test_with_no_seccomp_filter_a_child_of_node_can_print_after_its_parents_end():
+    check_stop(ORPHAN_OF_NODE, "attach", UnconfinedPod)
+
+
+@pytest.mark.parametrize("job", COMMAND_REMEDIES, ids=lambda job: job.name)
+def test_a_remedy_for_the_containers_command_works(job):
+    check_stop(job, "command")
+
+
+@pytest.mark.parametrize("mode", ALL_MODES)
+@pytest.mark.parametrize("job", SLOW_CLEAN_UPS + KNOWN_LAUNCHERS, ids=lambda job: job.name)
+def test_a_demanding_program_needs_no_setting(job, mode):
+    check_stop(job, mode)
+
+
+@pytest.mark.parametrize("job", FLAG_SETTERS, ids=lambda job: job.name)
+def test_a_command_that_only_sets_a_flag_is_not_waited_for(job):
+    check_stop(job, "command")
+
+
+@pytest.mark.parametrize("job", INTERRUPTED, ids=lambda job: job.name)
+def test_a_program_that_cleans_up_on_int_gets_it(job):
+    check_stop(job, "exec")
 
 
 @pytest.mark.parametrize(("shell", "program"), [("bash", "/usr/bin/bash"), ("ash", "/usr/bin/busybox")])

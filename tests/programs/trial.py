@@ -21,6 +21,10 @@ BINARY = Path(os.environ["JOBINIT_BINARY"])
 # GitLab's two ways to start a job, and as the container's command.
 ALL_MODES = [*MODES, "command"]
 FAILURE_LINE = re.compile(r'{"command_exit_code": (1|143)}')
+# A stop that waits in vain lets go after 19 s, and terragrunt passes its signal on after 15 s.
+PROMPT_SECONDS = 12
+# As the kubelet sets it. It tells jobinit that the usual grace period is 30 s.
+IN_A_POD = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
 preparing = threading.Lock()
 
 
@@ -30,7 +34,7 @@ def tools(name):
 
 
 def tool_variables():
-    folders = [f"{tools(name)}/bin" for name in ["opentofu", "node", "launchers"]]
+    folders = [f"{tools(name)}/bin" for name in ["opentofu", "node", "launchers", "npm", "python"]]
     return {
         "PATH": ":".join([*folders, "/usr/lib/postgresql/15/bin", "/usr/sbin", "/usr/bin"]),
         "PLUGINS": f"{tools('opentofu')}/plugins",
@@ -55,6 +59,7 @@ class Trial:
     def __init__(self, example=None):
         self.faults = []
         self.seconds = None
+        self.status = None
         self.folder = Path(tempfile.mkdtemp(prefix="jobinit-job."))
         if example:
             with preparing:
@@ -74,10 +79,11 @@ class Trial:
                 self.seconds = pod.stop(stop_signal)
             except Stuck as error:
                 self.faults.append(str(error))
-        # A script's status is its own affair, unless it says success or KILL.
-        is_wrong = pod.runtime.returncode in (0, 137) if script else pod.runtime.returncode != 143
+        self.status = pod.runtime.returncode
+        # A script's status is its own affair, unless it says KILL.
+        is_wrong = self.status == 137 if script else self.status != 143
         if self.seconds and is_wrong:
-            self.faults.append(f"the container exited {pod.runtime.returncode}")
+            self.faults.append(f"the container exited {self.status}")
 
     def read(self, name):
         return (self.folder / name).read_text(errors="replace")
@@ -93,13 +99,18 @@ class Trial:
 def stop_job(job, mode, runner=NEWEST, **pod_settings):
     trial = Trial(job.example)
     is_command = mode == "command"
-    with trial.pod(script=job.script if is_command else None, **job.settings(mode), **pod_settings) as pod:
+    settings = IN_A_POD | job.settings(mode) | pod_settings
+    with trial.pod(script=job.script if is_command else None, **settings) as pod:
         if not is_command:
             pod.start_job(mode, f"{job.script}\ntouch next-step", runner)
     if trial.seconds:
         trial.faults += job.faults(trial.folder, trial.read("init.log" if is_command else "job.log"))
-        if trial.seconds > job.most_seconds:
-            trial.faults.append(f"the stop took over {job.most_seconds} s")
+        if trial.status == 0 and not job.succeeds:
+            trial.faults.append("the stopped job passed for a success")
+        if trial.seconds > PROMPT_SECONDS:
+            trial.faults.append(f"the stop took over {PROMPT_SECONDS} s")
+        if trial.seconds < job.least_seconds:
+            trial.faults.append(f"the stop took under {job.least_seconds} s")
     if (trial.folder / "next-step").exists():
         trial.faults.append("the job went on to its next step")
     return trial
