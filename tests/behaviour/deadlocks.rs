@@ -46,6 +46,15 @@ fn an_ash_entry_point_that_waits_for_its_own_logger_ends_with_no_grace() {
     );
 }
 
+/// A loop of `sleep` looks like work, so this takes 20 s.
+#[test]
+fn an_entry_point_that_polls_for_its_loggers_end_ends_with_no_grace() {
+    let script = "exec > >(exec tee log); logger=$!
+        trap 'while kill -0 $logger; do sleep 0.2; done; note trap finished; exit' TERM
+        note job ready; sleep 1000 & wait";
+    the_trap_finishes_with_no_settings(&["bash"], [script.to_owned()].into_iter());
+}
+
 #[test]
 fn a_job_that_waits_for_its_own_logger_does_not_use_its_grace() {
     let lines = FIFO_LOGGERS.map(|logger| script_under("bash", &waits_for(logger)));

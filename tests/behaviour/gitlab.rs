@@ -34,7 +34,7 @@ pub fn in_both_modes(lines: &str, test: impl Fn(Container) + Sync) {
 
 /// Stops the job once those `ready` are, and checks that nothing had to be killed.
 pub fn stop_in_both_modes(lines: &str, ready: &[&str], check: impl Fn(&Outcome) + Sync) {
-    in_both_modes(lines, |pod| check(pod.stop_when_ready(ready).exited(143).quietly()));
+    in_both_modes(lines, |pod| check(pod.stop_when_ready(ready).exited(143).killed_nothing()));
 }
 
 #[test]

@@ -35,7 +35,10 @@ fn a_trap_may_poll_for_its_childs_end_and_then_kill_it() {
 
 #[test]
 fn a_trap_that_sleeps_once_before_it_passes_the_signal_on_does_not_double_it() {
-    careful_is_saved_in_each_shell(&[with_trap("$W careful", "sleep 0.4; kill $p; wait $p")]);
+    careful_is_saved_in_each_shell(&[with_trap(
+        "$W careful slowly",
+        "sleep 0.4; kill $p; wait $p",
+    )]);
 }
 
 #[test]

@@ -27,6 +27,11 @@ fn a_launcher_of_any_name_does_not_double_the_signal() {
 }
 
 #[test]
+fn nor_does_one_that_takes_it_in_sigwait() {
+    careful_is_saved(EVERYWHERE, &["./launcher pass-on-from-sigwait $W careful"]);
+}
+
+#[test]
 fn a_shell_that_got_the_signal_from_a_launcher_has_its_foreground_command_signalled() {
     let lines = LAUNCHERS.map(|launcher| format!("{launcher} bash trapping"));
     careful_is_saved_and_the_trap_runs(EVERYWHERE, &lines);
@@ -91,6 +96,11 @@ fn another_signal_or_an_ignored_one_does_not_count() {
 }
 
 #[test]
+fn nor_does_one_that_was_blocked_and_pending_before() {
+    careful_is_saved(EVERYWHERE, &["trap 'exit 1' TERM; $W careful with-hup-pending; :"]);
+}
+
+#[test]
 fn only_the_child_that_got_the_signal_is_spared() {
     let lines = [format!("$W watch other & exec {AND_EXITS} $W careful")];
     stop_each(EVERYWHERE, &lines, &["other", "careful"], |outcome| {
@@ -106,7 +116,7 @@ fn a_trap_has_time_to_run_a_command_before_it_passes_the_signal_on() {
 
 #[test]
 fn a_trap_may_sleep_for_a_second_first() {
-    let script = "$W careful & trap 'sleep 1; kill $!; wait; exit 1' TERM; wait";
+    let script = "$W careful slowly & trap 'sleep 1; kill $!; wait; exit 1' TERM; wait";
     careful_is_saved(EVERYWHERE, &[script]);
 }
 
@@ -118,6 +128,11 @@ fn a_parents_bare_cont_is_no_signal() {
     let script = "bash -c 'trap \"note trap finished; exit\" TERM; note job ready; idle'";
     let lines = parents.map(|parent| format!("exec {parent} {script}"));
     stop_each(COMMAND, &lines, &["job"], |outcome| outcome.saw("trap", &["finished"]));
+    // Here runuser is no wrapper, and is watched.
+    for_each(COMMAND, &lines, |place, line| {
+        let container = place.start(patient().env("JOBINIT_PARENTS_FIRST", "0"), line);
+        container.stop_at_rest(&["job"]).killed_nothing().saw("trap", &["finished"]);
+    });
 }
 
 #[test]
@@ -139,7 +154,7 @@ fn a_signal_that_jobinit_forwards_meanwhile_is_not_the_parents() {
 
 #[test]
 fn an_exit_trap_that_passes_the_signal_on_does_not_double_it() {
-    let script = r#"$W careful & trap "kill $!; wait" EXIT; sleep 1000"#;
+    let script = r#"$W careful slowly & trap "sleep 0.1; kill $!; wait" EXIT; sleep 1000"#;
     careful_is_saved(EVERYWHERE, &[script, &script_under("bash", script)]);
 }
 
@@ -195,6 +210,13 @@ fn jobinit_inside_a_job_is_left_to_freeze_its_own_processes() {
 fn another_init_inside_a_job_leaves_one_signal() {
     let inits = ["dumb-init", "dumb-init -c", "tini -s --", "catatonit --"];
     careful_is_saved_and_the_trap_runs(GITLAB, &inits.map(|init| format!("{init} bash trapping")));
+}
+
+/// It passes jobinit's CONT on too, so its child's signal does not stay pending.
+#[test]
+#[ignore = "needs Debian's dumb-init"]
+fn a_parent_that_continues_its_child_does_not_double_the_signal() {
+    careful_is_saved(EVERYWHERE, &["dumb-init -c $W careful slowly"; 2]);
 }
 
 #[test]

@@ -36,6 +36,12 @@ fn a_relay_of_jobinits_own_output_ends_with_the_job() {
 }
 
 #[test]
+fn one_that_writes_only_at_the_end_of_its_input_gets_that_end() {
+    let spec = jobinit("--linger 10m").setup("exec > >(exec sort >log)");
+    spec.run("echo whole").exited(0).wrote("log", &["whole\n"]);
+}
+
+#[test]
 fn a_relay_that_has_seen_the_end_and_stays_is_told_near_the_deadline() {
     let container = jobinit("--grace 14").start("$W watch job 2>&1 | $W watch relay");
     let outcome = container.stop_when_ready(&["job", "relay"]);
@@ -59,6 +65,15 @@ fn a_shell_or_a_pool_of_workers_that_reads_a_log_is_no_relay() {
     for reader in readers {
         stop_in_both_modes(&format!("seq 999999 2>&1 | {reader}"), &["job"], |_| {});
     }
+}
+
+#[test]
+fn xargs_runs_no_command_with_a_cut_input() {
+    let line = "(echo half; note job ready; exec sleep 1000) 2>&1 | xargs touch";
+    in_both_modes(line, |pod| {
+        let outcome = pod.stop_at_rest(&["job"]);
+        assert!(outcome.killed_nothing().bytes("half").is_none(), "{outcome}");
+    });
 }
 
 #[test]
@@ -125,7 +140,13 @@ fn a_relay_waits_for_a_trap_that_has_redirected_its_output() {
 
 #[test]
 fn a_job_that_has_had_all_its_input_is_no_relay() {
-    for line in ["echo yes | $W careful", "$W careful <<<yes", ": | eval '$W careful; :'"] {
+    let lines = [
+        "echo yes | $W careful",
+        "$W careful <<<yes",
+        ": | eval '$W careful; :'",
+        "(echo yes | $W careful &)",
+    ];
+    for line in lines {
         let mut pod = jobinit("-v --grace 10m").start_idle_shell();
         pod.exec_job(line);
         let outcome = pod.stop_when_ready(&["careful"]);
@@ -168,12 +189,15 @@ fn the_last_line_of_a_command_that_fails_is_logged() {
 
 #[test]
 fn the_command_and_the_writers_ancestors_are_never_relays() {
-    let script = "exec < <(exec $W watch writer 2>&1); exec $W watch reader";
-    let as_command = jobinit("--grace 10m").start(script);
-    let mut as_exec = jobinit("--grace 10m").start_idle_shell();
-    as_exec.exec(script);
-    for container in [as_command, as_exec] {
-        container.stop_when_ready(&["writer", "reader"]).quietly().saw_besides_cont("reader", ONCE);
+    for writer in ["exec $W watch writer 2>&1", "$W watch writer 2>&1 &"] {
+        let script = format!("exec < <({writer}); exec $W watch reader");
+        let as_command = jobinit("--grace 10m").start(&script);
+        let mut as_exec = jobinit("--grace 10m").start_idle_shell();
+        as_exec.exec(&script);
+        for container in [as_command, as_exec] {
+            let outcome = container.stop_at_rest(&["writer", "reader"]);
+            outcome.killed_nothing().saw_besides_cont("reader", ONCE);
+        }
     }
 }
 

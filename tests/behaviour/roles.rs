@@ -36,9 +36,10 @@ fn a_wrapper_is_passed_over() {
 fn su_runuser_and_an_inner_tini_leave_one_signal() {
     require_root();
     careful_is_saved(&[
-        "su root -c '$W careful'",
-        "su root -c 'exec $W careful'",
-        "runuser -u root -- $W careful",
+        // Each kills its child 2 s after a signal.
+        "su root -c '$W careful slowly'",
+        "su root -c 'exec $W careful slowly'",
+        "runuser -u root -- $W careful slowly",
         "tini -s -- $W careful",
         "tini -s -g -- $W careful",
     ]);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::gitlab::{SAVED, in_both_modes, stop_in_both_modes};
 use crate::harness::jobinit;
-use crate::lines::{Place, for_each, patient, script_under};
+use crate::lines::{GITLAB, Place, for_each, patient, script_under};
 
 const FORWARDS: [&str; 3] = [
     "trap 'kill $!; wait' TERM; $W careful & wait",
@@ -80,7 +80,13 @@ fn a_long_substitution_does_not_hold_the_stop() {
 }
 
 #[test]
-fn a_busy_job_is_frozen_once_and_continued() {
-    let line = "for _ in {1..24}; do (while :; do :; done) & done; $W careful";
-    stop_in_both_modes(line, &["careful"], |outcome| _ = outcome.saw("careful", SAVED));
+fn a_busy_job_is_frozen_as_a_whole_and_continued() {
+    let line = "for _ in {1..24}; do (note loop began; while :; do :; done) & done; $W careful";
+    for_each(GITLAB, &[line], |place, line| {
+        let pod = place.start(patient().flag("-v"), line);
+        pod.wait_until("the loops", |so_far| so_far.count("loop began") == 24);
+        let outcome = pod.stop_when_ready(&["careful"]);
+        assert!(outcome.stderr.contains("sending SIGSTOP to every process"), "{outcome}");
+        outcome.exited(143).killed_nothing().saw("careful", SAVED);
+    });
 }

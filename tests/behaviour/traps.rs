@@ -32,7 +32,8 @@ fn freezing_does_not_lose_the_trap_of_an_ash_that_reads_its_input() {
 
 #[test]
 fn freezing_does_not_send_the_signal_to_a_thread_that_cannot_act_on_it() {
-    let lines = ["$W threads", "./launcher pass-on TERM $W threads"].repeat(3);
+    let lines =
+        ["$W threads", "./launcher pass-on TERM $W threads", "$W threads in-sleep; :"].repeat(3);
     stop_each(EVERYWHERE, &lines, &["threads"], |outcome| outcome.saw("threads", &["done"]));
 }
 

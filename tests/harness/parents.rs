@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::SignalFd;
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::launchers::{clean_up_slowly, command};
-use crate::note;
+use crate::{LATE, note};
 
 /// As Python's `Process.join` does under a handler that only sets a flag: sits in `wait()`.
 pub fn join(words: &[&str]) {
@@ -30,6 +30,17 @@ pub fn stop_reading(words: &[&str]) {
     let mut child = command(words).stdout(Stdio::piped()).spawn().unwrap();
     signals.forever().next();
     drop(child.stdout.take());
+    child.wait().unwrap();
+}
+
+/// Shows neither a handler nor a blocked signal while it waits for its TERM.
+pub fn pass_on_from_sigwait(words: &[&str]) {
+    let mut child = command(words).spawn().unwrap();
+    let term = SigSet::from(Signal::SIGTERM);
+    term.thread_block().unwrap();
+    term.wait().unwrap();
+    thread::sleep(LATE);
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
     child.wait().unwrap();
 }
 

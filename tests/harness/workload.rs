@@ -45,6 +45,11 @@ fn main() {
         }
         ["careful"] => careful("careful", 100, 3),
         ["careful", "slowly"] => careful("careful", 100, 30),
+        ["careful", "with-hup-pending"] => {
+            SigSet::from(Signal::SIGHUP).thread_block().unwrap();
+            nix::sys::signal::raise(Signal::SIGHUP).unwrap();
+            careful("careful", 100, 3);
+        }
         ["careful", bytes] => careful("careful", bytes.parse().unwrap(), 3),
         ["save", name, tenths] => careful(name, 100, tenths.parse().unwrap()),
         ["serve", name, ref sockets @ ..] => services::serve(name, sockets),
@@ -55,6 +60,7 @@ fn main() {
         ["catch-only-int"] => services::catch_only_int(),
         ["join", ref words @ ..] => parents::join(words),
         ["stop-reading", ref words @ ..] => parents::stop_reading(words),
+        ["pass-on-from-sigwait", ref words @ ..] => parents::pass_on_from_sigwait(words),
         ["await-result", ref words @ ..] => parents::await_result(words),
         ["wait-in-thread", which, ref words @ ..] => parents::wait_in_thread(which, words),
         ["kill-after", delay, ref words @ ..] => parents::kill_after(millis(delay), words),
@@ -80,7 +86,8 @@ fn main() {
         ["confined", ref words @ ..] => confined(words),
         ["forward", ref words @ ..] => forward(words),
         ["over-socket", ref words @ ..] => over_socket(words),
-        ["threads"] => threads(),
+        ["threads"] => threads(nix::unistd::pause),
+        ["threads", "in-sleep"] => threads(|| _ = nix::unistd::sleep(1000)),
         ["count"] => count(),
         ["sigwait", script] => sigwait(script),
         ["lose-leader", name] => lose_leader(name.to_owned()),
@@ -193,7 +200,7 @@ fn filter(calls: &[i64], action: SeccompAction) {
 }
 
 /// As Python does: acts on TERM only if it wakes the first thread, which the kernel prefers.
-fn threads() {
+fn threads(wait: fn()) {
     let has_term = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register(SIGTERM, has_term.clone()).unwrap();
     for _ in 0..4 {
@@ -201,7 +208,7 @@ fn threads() {
     }
     note("threads ready");
     while !has_term.load(Ordering::SeqCst) {
-        nix::unistd::pause();
+        wait();
     }
     note("threads done");
     exit(7);
