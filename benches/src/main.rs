@@ -4,6 +4,7 @@ mod cgroup;
 mod chains;
 mod container;
 mod endings;
+mod guard;
 mod inits;
 mod jobs;
 mod limits;

@@ -6,12 +6,12 @@ use crate::inits::{Init, WORKLOAD, inits, program};
 use crate::rounds::{interleave, medians, medians_of, side_by_side, slowest_of};
 use crate::table::{Row, Target, Unit};
 use crate::timing::on_one_cpu;
-use crate::{chains, endings, limits};
+use crate::{chains, endings, guard, limits};
 use std::time::Duration;
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-pub const ALL: [(&str, Measure); 16] = [
+pub const ALL: [(&str, Measure); 17] = [
     ("size", size),
     ("start", start_and_exit),
     ("signal", signal_round_trip),
@@ -28,6 +28,7 @@ pub const ALL: [(&str, Measure); 16] = [
     ("cpu-limit", limits::cpu_limit),
     ("headroom", limits::memory_headroom),
     ("probe", probe),
+    ("guard", guard::cost_of_a_stage),
 ];
 
 fn size() -> Result<Vec<Row>> {
