@@ -255,7 +255,9 @@ impl Stop {
     }
 
     fn kill_if_late(&mut self, start: ScanStart) {
-        if start.is_past_deadline && self.timeline.phase() != Phase::Killing {
+        // The scan may have found somebody at work, which moves the deadline of leftovers.
+        let is_late = start.is_past_deadline && self.timeline.now() >= self.timeline.deadline().at;
+        if is_late && self.timeline.phase() != Phase::Killing {
             self.timeline.enter(Phase::Killing);
         }
     }

@@ -84,7 +84,7 @@ fn tool_with_provider(line: &mut LineBuilder, top: Id) {
 
 /// celery finishes its tasks. A parent that only sets a flag goes on to wait for its workers.
 fn pool_of_workers(line: &mut LineBuilder, top: Id) {
-    let waits_for_children = !line.cooperates && line.choices.one_in(2);
+    let waits_for_children = !line.cooperates && !line.choices.one_in(4);
     let parent = line.handler("celery", &[300, 3000]);
     line.set(top, Program { waits_for_children, ..parent });
     for _ in 0..2 {

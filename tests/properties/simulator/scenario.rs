@@ -125,7 +125,7 @@ pub fn draw(choices: &mut Choices) -> (Scenario, Kernel) {
     }
     let is_cancel = rules.scope == Scope::Descendants && choices.one_in(3);
     if is_cancel {
-        let millis: &[u64] = if cooperates { &[600_000] } else { &[600_000, 5000] };
+        let millis: &[u64] = if cooperates { &[600_000] } else { &[600_000, 5000, 2000] };
         rules = cancel_rules(command, choices.millis(millis));
         if choices.one_in(2) {
             add_daemon(&mut kernel, choices);

@@ -221,7 +221,7 @@ impl<'a> Promises<'a> {
         self.times.leftovers_since =
             if is_finished { self.times.leftovers_since.min(now) } else { NEVER };
         let limit = self.times.leftovers_deadline().saturating_add(LONGEST_DELAY + slack);
-        let is_graced = !self.was_blind && !self.has_killed;
+        let is_graced = !self.was_blind && !self.has_killed && self.rules.rewritten_term.is_some();
         promise!(self, kernel, now <= limit || !is_graced, "a leftover holds the stop");
 
         if self.left(kernel).next().is_some() || now < self.times.signals_begin() {

@@ -9,8 +9,8 @@ use super::races::Race;
 
 /// How long a step waits for a parent that passes nothing on.
 const STEP_PATIENCE: Duration = Duration::from_secs(1);
-/// The longest watch, and the longest wait for a substitution.
-const LONGEST_STAGE: Duration = Duration::from_secs(1);
+const LONGEST_WATCH: Duration = Duration::from_millis(1500);
+const SUBSTITUTION_PATIENCE: Duration = Duration::from_secs(1);
 /// Further down a line of parents, and beyond so many children, nobody waits.
 const MOST_IN_TURN: usize = 8;
 const MOST_HELPERS: usize = 8;
@@ -104,13 +104,17 @@ impl Promises<'_> {
     pub fn check_turn(&mut self, id: Id, before: &Program, kernel: &mut Kernel) {
         self.check_work_is_kept(id, before, kernel);
         let task = &kernel.tasks[id];
-        let took_parents_signal = task.taken > 0 && task.requests() == 0;
-        if took_parents_signal && !self.can_be_watched(id, kernel) {
-            self.races.note(id, Race::SignalledByUnwatchedParent);
+        if before.passes_on_at.is_some() && task.program.passes_on_at.is_none() {
+            for child in kernel.child_ids(id) {
+                if kernel.tasks[child].asked_at.is_some() && !self.can_be_watched(child, kernel) {
+                    self.races.note(child, Race::SignalledByUnwatchedParent);
+                }
+            }
         }
         if task.taken > 1 && self.times.stop_signals.len() <= 1 {
-            let is_watched = self.can_be_watched(id, kernel);
-            promise!(self, kernel, !is_watched, "task {id} gets its parent's signal and jobinit's");
+            let races = [Race::SignalledByUnwatchedParent, Race::SignalledUnseen];
+            let holds = self.was_blind || self.races.excuse(id, &races, kernel);
+            promise!(self, kernel, holds, "task {id} gets its parent's signal and jobinit's");
         }
         let Some(previous) = before.foreground else { return };
         if task.program.steps_left == before.steps_left {
@@ -118,7 +122,7 @@ impl Promises<'_> {
         }
         let was_cut = kernel.tasks[previous].requests() > 0;
         if before.reads_substitution && before.reaction == Reaction::Traps {
-            let has_time = self.is_at_ease(LONGEST_STAGE, kernel);
+            let has_time = self.is_at_ease(SUBSTITUTION_PATIENCE, kernel);
             promise!(self, kernel, !was_cut || !has_time, "task {id} runs a cut substitution");
             // A freeze of everyone waits for no shell, so the command may pass for clean-up.
             if let Some(command) = task.program.foreground.filter(|_| self.scenario.is_busy) {
@@ -150,7 +154,7 @@ impl Promises<'_> {
         };
         let waits =
             |&it: &Id| matches!(kernel.tasks[it].program.role, Role::Launcher | Role::Script);
-        self.scenario.cooperates
+        self.is_at_ease(LONGEST_WATCH, kernel)
             && !self.was_never_frozen(id)
             && task.group == task.session
             && kernel.ancestors_of(id).take_while(waits).all(is_watchable)

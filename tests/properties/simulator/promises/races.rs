@@ -21,6 +21,8 @@ pub enum Race {
     ForkedByUnfrozenParent,
     /// Its parent had blocked its signal in order to fork, on a kernel that shows no masks.
     ForkedBehindHiddenMask,
+    /// Its shell's handler took its signal before it called `exec`, on a kernel that shows no masks.
+    LostSignalBehindHiddenMask,
     /// Its parent had had a signal, and ignored it.
     ForkedByParentThatIgnores,
     /// It is the command that a shell started after a `$(...)`, in a freeze of everyone.
@@ -49,6 +51,7 @@ pub enum Race {
 pub const HIDE_WORK: &[Race] = &[
     Race::ForkedByUnfrozenParent,
     Race::ForkedBehindHiddenMask,
+    Race::LostSignalBehindHiddenMask,
     Race::ForkedByParentThatIgnores,
     Race::StartedAfterSubstitution,
     Race::OrphanedUnseen,
@@ -102,14 +105,15 @@ impl Races {
 
     /// Whether one of `races` has befallen this very process. Ask only once a promise is broken.
     pub fn excuse(&self, id: Id, races: &[Race], kernel: &Kernel) -> bool {
-        let has_met = |id: Id, race| self.met.get(&id).is_some_and(|met| met.contains(&race));
-        let is_inherited = |race: Race| {
-            let mut forkers = std::iter::successors(Some(id), |&it| kernel.tasks[it].forked_by);
-            race.is_inherited() && forkers.any(|it| has_met(it, race))
-        };
-        let race = races.iter().copied().find(|&race| has_met(id, race) || is_inherited(race));
+        let race = races.iter().copied().find(|&race| self.has_befallen(id, race, kernel));
         self.used.borrow_mut().extend(race);
         race.is_some()
+    }
+
+    pub fn has_befallen(&self, id: Id, race: Race, kernel: &Kernel) -> bool {
+        let has_met = |id: Id| self.met.get(&id).is_some_and(|met| met.contains(&race));
+        let mut forkers = std::iter::successors(Some(id), |&it| kernel.tasks[it].forked_by);
+        has_met(id) || (race.is_inherited() && forkers.any(has_met))
     }
 
     pub fn of(&self, id: Id) -> Vec<Race> {
@@ -225,6 +229,9 @@ impl Promises<'_> {
         }
         if program.has_trap() && !self.races.have_slept.contains(&id) {
             self.races.busy_sessions.insert(task.session);
+        }
+        if program.is_about_to_exec && !self.scenario.shows_masks {
+            self.races.note(id, Race::LostSignalBehindHiddenMask);
         }
         if is_unfrozen {
             self.races.signalled_unfrozen.insert(id);

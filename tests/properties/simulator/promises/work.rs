@@ -43,9 +43,11 @@ impl Promises<'_> {
 
     /// As a relay gets its first signal.
     pub(super) fn check_has_finished(&self, id: Id, kernel: &Kernel) {
-        let Program { finishes_in, ends_at, .. } = kernel.tasks[id].program;
-        let Some((needs, ends_at)) = finishes_in.zip(ends_at) else { return };
-        let is_late = kernel.now >= self.times.earliest_end_of_long_wait_from(ends_at - needs);
+        let Task { program, pipes, .. } = &kernel.tasks[id];
+        let Some(pipe) = pipes[0].filter(|_| program.finishes_in.is_some()) else { return };
+        let writers = kernel.tasks.iter().filter(|it| it.pipes[1] == Some(pipe));
+        let Some(input_ended_at) = writers.filter_map(|it| it.ended_at).max() else { return };
+        let is_late = kernel.now >= self.times.earliest_end_of_long_wait_from(input_ended_at);
         promise!(self, kernel, is_late, "task {id} has seen the end of its input, and is at work");
     }
 
@@ -94,9 +96,10 @@ impl Promises<'_> {
             .tasks
             .iter()
             .any(|it| it.forked_by == Some(outer) && it.program.is_shell() && it.born_at.is_none());
+        let is_signalled_alone = self.rules.single_child && !kernel.command_is_reaped;
         // Any of these could kill it while it is stopped, or suspend itself for good.
         let has_timer = |it: Id| kernel.tasks[it].program.has_trapped;
-        let may_stay_stopped = task.parent != 0 && !kernel.ancestors_of(outer).any(has_timer);
+        let may_stay_stopped = task.parent != 0 && !is_signalled_alone && !kernel.ancestors_of(outer).any(has_timer);
         if !has_inner_script || !may_stay_stopped || kernel.now >= self.times.end_of_long_waits() {
             return;
         }
