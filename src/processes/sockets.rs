@@ -1,7 +1,7 @@
 //! Which processes listen on sockets. The kernel's tables are slow to read, so a scan reads each at
 //! most once, and a process is asked only once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
@@ -24,7 +24,7 @@ pub struct Listeners<'a> {
     earlier: KnownListeners,
     known: &'a mut KnownListeners,
     /// The network namespaces whose tables have been read.
-    networks: BTreeSet<u64>,
+    networks: Vec<u64>,
     /// The listening sockets in those, by inode.
     addresses: BTreeMap<i64, Address>,
 }
@@ -33,7 +33,7 @@ impl<'a> Listeners<'a> {
     /// Those that this scan does not ask about are forgotten.
     pub fn new(proc: &'a Proc, known: &'a mut KnownListeners) -> Self {
         let earlier = std::mem::take(known);
-        Self { proc, earlier, known, networks: BTreeSet::new(), addresses: BTreeMap::new() }
+        Self { proc, earlier, known, networks: Vec::new(), addresses: BTreeMap::new() }
     }
 
     /// Unless it `may_read`, it gives only what is known.
@@ -50,8 +50,8 @@ impl<'a> Listeners<'a> {
 
     fn read(&mut self, it: &Process) -> Listening {
         let mut sockets = self.sockets_of(it.pid);
-        if !sockets.is_empty() && self.networks.insert(self.proc.network(it.pid)) {
-            self.read_tables(it.pid);
+        if !sockets.is_empty() {
+            self.read_tables_once(it.pid);
         }
         sockets.retain(|inode| self.addresses.contains_key(inode));
         let mut listening = Listening::default();
@@ -59,7 +59,8 @@ impl<'a> Listeners<'a> {
             return listening;
         }
         // A socket that a worker has from its parent is no service to that parent.
-        for inode in sockets.difference(&self.sockets_of(it.parent)) {
+        let inherited = self.sockets_of(it.parent);
+        for inode in sockets.iter().filter(|inode| !inherited.contains(inode)) {
             match self.addresses.get(inode) {
                 Some(Address::Unix) => listening.on_unix = true,
                 Some(Address::Loopback) => listening.on_loopback = true,
@@ -70,18 +71,23 @@ impl<'a> Listeners<'a> {
         listening
     }
 
-    fn sockets_of(&self, pid: Pid) -> BTreeSet<i64> {
-        let mut sockets = BTreeSet::new();
+    fn sockets_of(&self, pid: Pid) -> Vec<i64> {
+        let mut sockets = Vec::new();
         self.proc.find_descriptor(pid, &mut |descriptor| {
             if let Stream::Socket(inode) = self.proc.stream(pid, descriptor) {
-                sockets.insert(inode);
+                sockets.push(inode);
             }
             descriptor >= DESCRIPTORS_READ
         });
         sockets
     }
 
-    fn read_tables(&mut self, pid: Pid) {
+    fn read_tables_once(&mut self, pid: Pid) {
+        let network = self.proc.network(pid);
+        if self.networks.contains(&network) {
+            return;
+        }
+        self.networks.push(network);
         let open = |table| self.proc.open_file(pid, table).ok().map(File::from);
         if let Some(table) = open("net/unix") {
             let lines = rows(BufReader::new(table));

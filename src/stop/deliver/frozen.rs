@@ -19,7 +19,7 @@ pub struct Frozen {
     seen_stopped: BTreeSet<Identity>,
     continued: BTreeSet<Identity>,
     /// Shells whose traps are to wait. These outlast the round.
-    kept: BTreeSet<Identity>,
+    kept: Vec<Identity>,
     /// A scan has sent STOP to the whole namespace.
     has_everyone: bool,
 }
@@ -78,7 +78,7 @@ impl Frozen {
 
     /// It stays stopped when the round ends.
     pub fn keep_stopped(&mut self, shell: Node) {
-        self.kept.insert(shell.identity());
+        self.kept.push(shell.identity());
     }
 
     pub fn keeps_stopped(&self, it: Node) -> bool {
@@ -90,7 +90,7 @@ impl Frozen {
     }
 
     pub fn let_run(&mut self, shell: Node) {
-        self.kept.remove(&shell.identity());
+        self.kept.retain(|&kept| kept != shell.identity());
     }
 
     /// Forgets the kept shells that have ended, or that somebody else has continued.

@@ -59,8 +59,10 @@ impl Promises<'_> {
         let ending = || self.left(kernel).map(|(id, _)| id).filter(is_ending);
         let is_shell = |id: Id| kernel.tasks[id].program.is_shell();
         let may_poll = |id: Id| is_shell(id) && kernel.now >= self.times.polling_ends();
-        let may_be_unknown = |id| self.races.has_befallen(id, Race::SignalledByUnwatchedParent, kernel);
-        let passes_for_clean_up = |id| HIDE_WORK.iter().any(|&it| self.races.has_befallen(id, it, kernel));
+        let may_be_unknown =
+            |id| self.races.has_befallen(id, Race::SignalledByUnwatchedParent, kernel);
+        let passes_for_clean_up =
+            |id| HIDE_WORK.iter().any(|&it| self.races.has_befallen(id, it, kernel));
         let is_mistaken = self.left(kernel).any(|(id, _)| may_poll(id) && passes_for_clean_up(id));
         (ending().any(is_shell) || is_mistaken)
             && ending().all(|id| {

@@ -99,7 +99,8 @@ impl Promises<'_> {
         let is_signalled_alone = self.rules.single_child && !kernel.command_is_reaped;
         // Any of these could kill it while it is stopped, or suspend itself for good.
         let has_timer = |it: Id| kernel.tasks[it].program.has_trapped;
-        let may_stay_stopped = task.parent != 0 && !is_signalled_alone && !kernel.ancestors_of(outer).any(has_timer);
+        let may_stay_stopped =
+            task.parent != 0 && !is_signalled_alone && !kernel.ancestors_of(outer).any(has_timer);
         if !has_inner_script || !may_stay_stopped || kernel.now >= self.times.end_of_long_waits() {
             return;
         }
