@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::judge::Judge;
 use super::shells::looks_backgrounded;
-use crate::processes::Kind;
+use crate::processes::{Kind, State};
 use crate::stop::history::Entry;
 use crate::stop::model::limits::{FORWARDING, PARENT_PATIENCE, UNWATCHED_STEP_PATIENCE};
 use crate::stop::model::{NEVER, Role, Why};
@@ -62,8 +62,9 @@ pub fn is_never_taken_from(judge: &Judge, it: Node, parent: Node) -> bool {
 /// From when it is plain that the parent will not stop it.
 pub fn parent_has_failed_it_at(judge: &Judge, it: Node, role: Role, parent: Node) -> Duration {
     let Some(signalled) = judge.entry(parent).signalled else { return NEVER };
-    // A parent inside `vfork` takes no signal until its child has called `exec`.
-    if (role == Role::Step && signalled.passed_nothing_on) || signalled.is_pending_in(parent) {
+    // As inside `vfork`, until its child has called `exec`. One that is running only lacks CPU.
+    let cannot_take_it = signalled.is_pending_in(parent) && parent.state != State::Running;
+    if (role == Role::Step && signalled.passed_nothing_on) || cannot_take_it {
         return judge.timeline.patience(signalled.at, PARENT_PATIENCE, 2);
     }
     match delay_under_forwarder(judge, it, parent) {

@@ -117,6 +117,15 @@ fn a_parent_that_cannot_take_its_signal_holds_its_child_until_the_watch_is_over(
 }
 
 #[test]
+fn a_parent_that_only_lacks_cpu_keeps_its_child() {
+    after_term().expect(
+        "
+        20 tofu catches pending running  | Job: TERM at 0s
+          21 provider listens            | Managed: ParentGoesFirst until 19s",
+    );
+}
+
+#[test]
 fn only_eight_parents_in_a_line_go_one_after_the_other() {
     let mut case = after_term();
     for (gone, pid) in (20..28).enumerate() {
