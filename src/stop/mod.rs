@@ -12,7 +12,7 @@ mod time;
 
 use std::time::Duration;
 
-use crate::processes::{Scan, Scope, Table};
+use crate::processes::{Scan, Scope, State, Table};
 use crate::sys::{Pid, Signal, Target};
 use decide::{Facts, View, decide};
 pub use decide::{Forecast, forecast};
@@ -127,7 +127,7 @@ impl Stop {
         let mut plan = Plan::default();
         let (mut repeat, was_watching) = (Repeat::Open, self.round.is_watching());
         match self.timeline.phase() {
-            Phase::Killing => plan.signals = address(&view, &|_| Some(Signal::KILL)),
+            Phase::Killing => plan.signals = address(&view, &|it| last_signal(&view, it)),
             _ => repeat = self.round.next(&view, &mut plan),
         }
         let waits = waits(&view, &self.round, &plan);
@@ -176,8 +176,8 @@ impl Stop {
         self.kill_if_late(start);
         let mut plan = Plan::default();
         if self.timeline.phase() == Phase::Killing {
-            plan.signals =
-                self.kill(known.command.map(|it| (it, Signal::KILL)).into_iter().collect());
+            let command = known.command.filter(|_| !self.timeline.rules().is_cancel());
+            plan.signals = self.kill(command.map(|it| (it, Signal::KILL)).into_iter().collect());
         } else {
             self.kept_ends.drop_write_ends();
             self.round.abandon(&mut plan);
@@ -264,16 +264,12 @@ impl Stop {
 
     /// `in_scope` is for a jobinit that cannot address everyone at once.
     fn kill(&mut self, in_scope: Signals) -> Signals {
-        if self.timeline.rules().is_cancel() {
-            self.timeline.enter(Phase::GaveUp);
-            return self.round.end_for_good();
-        }
         let mut signals = match self.timeline.rules().scope {
             Scope::Namespace => vec![(Target::Everyone, Signal::KILL)],
             Scope::Cgroup(_) | Scope::Descendants | Scope::Command(_) => in_scope,
         };
         signals.extend(self.round.end_for_good());
-        if self.timeline.now() >= self.timeline.give_up_at() {
+        if self.timeline.rules().is_cancel() || self.timeline.now() >= self.timeline.give_up_at() {
             self.timeline.enter(Phase::GaveUp);
         }
         signals
@@ -298,6 +294,14 @@ impl Stop {
         ];
         let alarms = waits.chain(self.kept_ends.time_limits()).chain(changes);
         alarms.filter(|&at| at > after).fold(timeline.deadline().at, Duration::min)
+    }
+}
+
+/// A cancel kills nobody. It leaves nobody stopped either, as `su` may be after a round.
+fn last_signal(view: &View, it: Node) -> Option<Signal> {
+    match view.timeline.rules().is_cancel() {
+        true => (it.state == State::Suspended).then_some(Signal::CONT),
+        false => Some(Signal::KILL),
     }
 }
 

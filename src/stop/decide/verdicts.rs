@@ -65,7 +65,7 @@ fn of_relay(judge: &Judge, it: Node, decision: &Decision) -> Reason {
         let Verdict::Wait { why, until } = above.verdict else { return None };
         return Some((why, until));
     }
-    let until = judge.timeline.end_of_long_wait_from(judge.timeline.now());
+    let until = judge.timeline.end_of_new_long_wait();
     if is_fed(judge, it) {
         Some((Why::RelayIsFed, relay_is_let_go_at(judge, it)))
     } else if decision.ends_interrupted_pipeline && has_emptied_pipe(judge, it) {

@@ -193,6 +193,10 @@ impl Timeline {
     }
 
     pub fn deadline(&self) -> Deadline {
+        self.deadline_for(self.leftovers_since)
+    }
+
+    fn deadline_for(&self, leftovers_since: Option<Duration>) -> Deadline {
         let Rules { grace, linger, wait_for_all, .. } = self.rules;
         let requested_at = self.request.map_or(NEVER, |(_, at)| at);
         let usable = match self.rules.cancel_timeout {
@@ -203,7 +207,7 @@ impl Timeline {
         let by_grace = requested_at.saturating_add(usable);
         // After a stop signal, the default linger binds only what cannot react.
         let is_graced = linger.is_none() && self.has_had_stop_signal();
-        let leftovers_since = self.leftovers_since.filter(|_| !wait_for_all);
+        let leftovers_since = leftovers_since.filter(|_| !wait_for_all);
         let linger_from = if is_graced { leftovers_since } else { self.everyone_since };
         let linger = linger.unwrap_or(DEFAULT_LINGER);
         let by_linger = linger_from.unwrap_or(NEVER).saturating_add(linger);
@@ -243,9 +247,10 @@ impl Timeline {
         }
     }
 
-    /// For a long wait that begins at `since`.
-    pub fn end_of_long_wait_from(&self, since: Duration) -> Duration {
-        or_untimed(before(self.expected_end(since), NEAR_DEADLINE, since), since)
+    /// For a long wait that begins now. Who has just begun to work ends the leftovers' deadline.
+    pub fn end_of_new_long_wait(&self) -> Duration {
+        let end = self.deadline_for(None).at.min(self.usual_end(self.now));
+        or_untimed(before(end, NEAR_DEADLINE, self.now), self.now)
     }
 
     /// When daemons stop waiting for the job. A guess takes none from a command that lives, since
@@ -282,12 +287,16 @@ impl Timeline {
 
     /// The deadline or, if that is unknown, what it would be under the usual grace period.
     fn expected_end(&self, since: Duration) -> Duration {
+        self.deadline().at.min(self.usual_end(since))
+    }
+
+    fn usual_end(&self, since: Duration) -> Duration {
         let period = match self.rules.is_in_pod {
             _ if !self.is_period_unknown() => NEVER,
             true => USUAL_PERIOD_IN_POD - LONGEST_MARGIN,
             false => USUAL_PERIOD - LONGEST_MARGIN,
         };
-        self.deadline().at.min(since.saturating_add(period))
+        since.saturating_add(period)
     }
 
     /// The end of the grace, which is kept for the KILL and the exit.

@@ -1,4 +1,4 @@
-//! What `docs/stop.md` and `docs/guarantees.md` promise. An exception here is a limit there.
+//! What `docs/stop.md` promises. An exception here is a limit there, or a race in `docs/design.md`.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -284,9 +284,10 @@ impl<'a> Promises<'a> {
             promise!(self, kernel, !is_in_vain, "all cooperate, and yet it kills");
             let is_early = kernel.now < self.times.deadline();
             let is_hidden = |(id, it): (Id, &Task)| self.may_be_left(id, it, kernel);
-            let may_be_early = !self.census.cannot_react.is_empty()
-                && self.rules.linger.is_none()
-                && !self.rules.wait_for_all;
+            let has_leftovers = !self.census.cannot_react.is_empty()
+                || (self.rules.scope != Scope::Namespace && self.has_only_just_seen(kernel));
+            let may_be_early =
+                has_leftovers && self.rules.linger.is_none() && !self.rules.wait_for_all;
             promise!(
                 self,
                 kernel,
@@ -338,6 +339,11 @@ impl<'a> Promises<'a> {
             kernel
                 .note("a suspended process is continued", was_suspended && signal == Signal::CONT);
         }
+    }
+
+    /// Whether every scan but the last has failed. What jobinit cannot see counts as a leftover.
+    fn has_only_just_seen(&self, kernel: &Kernel) -> bool {
+        self.was_blind && kernel.tasks[JOBINIT].seen_at >= self.scans.last().copied()
     }
 
     /// Whether jobinit need not wait for it once the rest have ended.

@@ -145,8 +145,9 @@ impl Promises<'_> {
             let it = &kernel.tasks[parent];
             // By default a shell's background jobs get their signal with its foreground command.
             let has_time = it.program.role != Role::Script || self.has_all_roles(parent);
-            // Only `wchan` shows that a shell has put its trap off.
-            let is_timely = !it.program.has_put_trap_off || self.scenario.shows_wchan;
+            // Only `wchan` shows that a shell has put its trap off, and none is kept stopped for ever.
+            let is_timely = !it.program.has_put_trap_off
+                || (self.scenario.shows_wchan && kernel.now < self.times.end_of_long_waits());
             has_time
                 && is_timely
                 && it.group == task.group

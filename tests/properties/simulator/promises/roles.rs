@@ -63,11 +63,12 @@ impl Promises<'_> {
                 let is_cut_off = task.program.is_another_users && self.left(kernel).all(is_relay);
                 let is_fed = kernel.has_writer(task.pipes[0].unwrap()) && !is_cut_off;
                 let is_shell = |it: Id| kernel.tasks[it].program.is_shell();
-                let has_stood_still = self.has_stood_still(kernel) || now >= self.times.deadline();
                 // With no deadline, shells count as waiting after 20 s, whatever they do.
-                let has_stood_still = has_stood_still || (now >= self.times.polling_ends());
+                let has_stood_still =
+                    self.has_stood_still(kernel) || now >= self.times.polling_ends();
                 let is_awaited = has_stood_still && kernel.ancestors_of(id).any(is_shell);
-                promise!(self, kernel, !is_fed || is_awaited, "task {id} is a relay at work");
+                let holds = !is_fed || is_awaited || now >= self.times.deadline();
+                promise!(self, kernel, holds, "task {id} is a relay at work");
                 self.check_has_finished(id, kernel);
                 kernel.note("a relay gets its signal", true);
             }

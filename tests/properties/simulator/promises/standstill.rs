@@ -64,7 +64,12 @@ impl Promises<'_> {
         let passes_for_clean_up =
             |id| HIDE_WORK.iter().any(|&it| self.races.has_befallen(id, it, kernel));
         let is_mistaken = self.left(kernel).any(|(id, _)| may_poll(id) && passes_for_clean_up(id));
-        (ending().any(is_shell) || is_mistaken)
+        // A shell whose signal `--rewrite` has dropped counts as having had it.
+        let is_passed_over = self.rules.rewritten_term.is_none()
+            && self
+                .left(kernel)
+                .any(|(id, _)| may_poll(id) && self.census.from_commands_group.contains(&id));
+        (ending().any(is_shell) || is_mistaken || is_passed_over)
             && ending().all(|id| {
                 may_poll(id) || may_be_unknown(id) || kernel.children_of(id).next().is_some()
             })

@@ -46,6 +46,21 @@ fn it_gives_up_with_no_kill() {
 }
 
 #[test]
+fn it_leaves_nobody_suspended_when_it_gives_up() {
+    let mut case = cancel();
+    case.expect("10 app catches").at(600.0).expect_scan("10 app catches suspended", "CONT -10");
+}
+
+#[test]
+fn a_relay_has_its_time_though_a_daemon_was_its_last_writer() {
+    let mut case = cancel();
+    case.expect("10 job err=pipe1\n11 upload in=pipe1\n30 agent new-session err=pipe1")
+        .command_ends();
+    case.at(1.0).expect("11 upload in=pipe1\n30 agent new-session err=pipe1");
+    case.at(1.5).expect("11 upload in=pipe1 | Relay(ReadsLog): RelayFinishes until 20.5s");
+}
+
+#[test]
 fn it_waits_for_a_background_clean_up_of_a_shell_that_was_busy() {
     let mut case = cancel();
     case.expect("10 bash catches running").command_ends();
