@@ -16,12 +16,12 @@ mod stage;
 mod takeover;
 
 use std::ffi::CStr;
-use std::time::Duration;
 
 use nix::sys::prctl::{set_child_subreaper, set_name};
 
 use crate::logging::{self, event};
 use crate::settings::Settings;
+use crate::stop::limits::{CANCEL_TIMEOUT, WAIT_FOR_CANARY};
 use crate::supervise;
 use crate::sys::process::{Status, reap};
 use crate::sys::{Pid, Signal, SignalSet, signals, strerror};
@@ -32,11 +32,6 @@ pub use takeover::shell_code;
 /// PID 1 tells by these names whether the guard is stopping its descendants.
 const IDLE: &CStr = c"jobinit-guard";
 const CANCELLING: &CStr = c"jobinit-cancel";
-
-/// How long a cancel may take, unless a setting says otherwise.
-const CANCEL_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-/// One who signals the whole tree may reach the guard first, and the canary this much later.
-const WAIT_FOR_CANARY: Duration = Duration::from_millis(100);
 
 /// Runs the copy of the script that `runners_shell` is running, and returns its exit status.
 pub fn run(settings: &Settings, runners_shell: Pid, mask: SignalSet) -> Result<i32, String> {

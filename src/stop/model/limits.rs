@@ -24,6 +24,13 @@ pub const USUAL_PERIOD_IN_POD: Duration = Duration::from_secs(30);
 /// The same for Docker and Podman.
 pub const USUAL_PERIOD: Duration = Duration::from_secs(10);
 
+// A GitLab cancel
+
+/// Unless a setting says otherwise. No runtime's KILL comes, and terraform may need minutes.
+pub const CANCEL_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// One who signals the whole tree may reach the guard first, and its canary this much later.
+pub const WAIT_FOR_CANARY: Duration = Duration::from_millis(100);
+
 // The long waits
 
 /// So long before the deadline, holds end and children stop waiting, to have time of their own.
