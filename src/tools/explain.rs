@@ -108,10 +108,10 @@ fn judge_permissions(proc: &Proc, table: &mut Table) {
 
 fn describe_settings(text: &mut String, init: &Process, rules: &Rules) {
     let _ = write!(text, "{} (pid {}) has", Escaped(init.name()), init.pid);
-    let _ = match rules.grace {
-        NEVER => write!(text, " no --grace"),
-        grace => write!(text, " --grace {}", Span(grace)),
-    };
+    let before_flags = text.len();
+    if rules.grace != NEVER {
+        let _ = write!(text, " --grace {}", Span(rules.grace));
+    }
     let _ = match rules.linger {
         None => Ok(()),
         Some(NEVER) => write!(text, " --linger none"),
@@ -132,6 +132,9 @@ fn describe_settings(text: &mut String, init: &Process, rules: &Rules) {
         if let Some(names) = names.strip_suffix(b",") {
             let _ = write!(text, " --{flag} {}", Escaped(names));
         }
+    }
+    if text.len() == before_flags {
+        text.push_str(" the default rules");
     }
     let is_held = rules.has_hold_path || rules.has_hook || !rules.stop_delay.is_zero();
     text.push_str(if is_held {

@@ -167,6 +167,7 @@ fn it_shows_flags_and_variables_under_any_name() {
 #[test]
 fn it_warns_of_a_mistyped_variable() {
     let text = explain(&jobinit("").env("JOBINIT_GRACE_PERIOD", "30").start_idle_shell());
+    assert!(text.starts_with("jobinit (pid 1) has the default rules. After"), "{text}");
     assert!(text.contains("JOBINIT_GRACE_PERIOD has no effect"), "{text}");
 }
 

@@ -106,7 +106,7 @@ fn nor_is_the_child_of_a_parent_that_is_to_be_watched() {
     let container =
         start(Place::Command, "./launcher pass-nothing ./subject careful", &["careful"]);
     let foretold = forecast(&container, "subject");
-    assert!(foretold.contains("from its parent, or else once that has been watched"), "{foretold}");
+    assert!(foretold.contains("or else when that has passed nothing on"), "{foretold}");
     let outcome = container.stop_when_ready(&[]);
     let said = mentions(&outcome, "subject", "its parent may pass the signal on");
     assert!(said.len() == 1 && said[0].contains("waits for pid "), "{outcome}");

@@ -36,7 +36,10 @@ fn limits_of_the_form(records: &Records, key: &Key) -> Vec<String> {
     let facts = records.facts(key);
     match facts.pod {
         _ if facts.removal.is_some() && facts.pod_is_past => Vec::new(),
-        Some(pod) if pod.is_described => vec![INPUT_ALONE.into(), NOT_DESCRIBED.into()],
+        Some(pod) if pod.is_described => {
+            let time = "as of the newest time in it, unless --at gives another";
+            vec![format!("{INPUT_ALONE}, {time}"), NOT_DESCRIBED.into()]
+        }
         Some(_) => vec![format!("{INPUT_ALONE}, as of {:.0}", facts.now)],
         None => vec![ONLY_EVENTS.into()],
     }

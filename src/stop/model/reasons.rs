@@ -61,7 +61,7 @@ impl Why {
             Self::SubstitutionRuns => "once a shell's command substitution has ended",
             Self::ShellIsBusy => "once a running shell has started its command",
             Self::BeingFrozen | Self::OthersAreWatched => "with the next round",
-            Self::ParentIsWatched => "from its parent, or else once that has been watched",
+            Self::ParentIsWatched => "from its parent, or else when that has passed nothing on",
         }
     }
 }
