@@ -76,7 +76,8 @@ as_pid_1() {
         expect $'cleaned up\nstatus 0' "$(as_pid_1 "$@" --linger 10s -- sh -c '
             mkfifo ready
             setsid sh -c "trap \"sleep 0.3; echo cleaned up; exit\" TERM; : >ready; while :; do :; done" &
-            : <ready')"
+            : <ready
+            rm ready')"
     }
 }
 
