@@ -52,13 +52,15 @@ def test_eviction(runner, recipe, mode, may_watch):
         check(runner.ending(), ("failed", "script_failure", exit_code), output_shown=True, after_script_ran=False)
 
 
-def test_only_older_runners_need_the_eval_flag(runner, mode):
+@pytest.mark.parametrize("guard", ["0", "1"], ids=["unguarded", "guarded"])
+def test_only_older_runners_need_the_eval_flag(runner, mode, guard):
+    """Bash skips the job's EXIT trap only below the runner's own, which exec mode and the guard's copy lack."""
     table = recipes.runner_of(recipes.STOCK_HELPER)
     del table["feature_flags"]["FF_USE_NEW_BASH_EVAL_STRATEGY"]
-    runner.submit(f"{TRAP}\n{WORK}")
+    runner.submit(f"{TRAP}\n{WORK}", variables={"JOBINIT_CANCEL_GUARD": guard})
     runner.start(table, mode)
     runner.pod_at_work().evict()
-    assert runner.ending().cleaned_up == (mode == "exec" or version() >= (19, 1))
+    assert runner.ending().cleaned_up == (mode == "exec" or guard == "1" or version() >= (19, 1))
 
 
 @each_recipe

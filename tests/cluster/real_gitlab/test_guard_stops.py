@@ -10,10 +10,14 @@ from harness.gitlab_recipes import STOCK_HELPER, merged, protected, protected_in
 from harness.opentofu import LINES
 from harness.wait import until
 
-from .runner import ANNOUNCE_OPENTOFU, TIMEOUT, TRAP, WORK
+from .runner import ANNOUNCE_OPENTOFU, TIMEOUT, TRAP, WORK, version
 
 each_ending = pytest.mark.parametrize("way", gitlab.ENDINGS)
 GUARD_OFF = {"JOBINIT_CANCEL_GUARD": "0"}
+# The runner waits for a cancelled script only in a later stage. From 17.7, every job has one that removes its files.
+needs_a_last_stage = pytest.mark.xfail(
+    version() < (17, 7), reason="this runner deletes the pod during the clean-up", raises=AssertionError, strict=True
+)
 
 
 def limit_for(way):
@@ -61,6 +65,7 @@ def test_exec_mode_needs_no_guard(runner, tmp_path, line):
     project.check_files()
 
 
+@pytest.mark.skipif(version() < (19, 1), reason="the script has no TERM trap, so it ends at once and the pod goes")
 def test_control_with_the_guard_off_a_trapping_script_runs_on(runner, tmp_path):
     def reports():
         return sum("Still reading" in line for line in runner.gitlab.page())
@@ -83,7 +88,9 @@ def test_pytest_tears_down_and_writes_its_report(runner, tmp_path, way):
     suite.check()
 
 
-@pytest.mark.parametrize("after_script", ["echo after_script ran", ""], ids=["after_script", "none"])
+@pytest.mark.parametrize(
+    "after_script", ["echo after_script ran", pytest.param("", marks=needs_a_last_stage)], ids=["after_script", "none"]
+)
 @pytest.mark.parametrize("image", [DEBIAN, BUSYBOX], ids=["bash", "busybox"])
 def test_a_cancelled_job_outlasts_the_period_and_is_heard(runner, image, after_script):
     runner.submit(saves_until("sleep 10"), after_script, image)
@@ -92,10 +99,20 @@ def test_a_cancelled_job_outlasts_the_period_and_is_heard(runner, image, after_s
     assert (runner.evidence / "signals").read_text() == "TERM\n"
 
 
+@needs_a_last_stage
 def test_a_cancelled_job_outlasts_the_timeout_of_after_script(runner):
     runner.submit(saves_until("sleep 30"), variables={"RUNNER_AFTER_SCRIPT_TIMEOUT": "10s"})
     runner.start(with_period(runner_of(STOCK_HELPER), 2), "attach")
     assert "cleaned up" in runner.end_by("cancel").page
+    assert (runner.evidence / "signals").read_text() == "TERM\n"
+
+
+def test_with_no_after_script_a_cancelled_job_has_at_least_the_period(runner):
+    runner.submit(saves_until("sleep 10"), after_script="")
+    runner.start(runner_of(STOCK_HELPER), "attach")
+    ending = runner.end_by("cancel")
+    assert ending.cleaned_up
+    assert ("cleaned up" in ending.page) == (version() >= (17, 7))
     assert (runner.evidence / "signals").read_text() == "TERM\n"
 
 
@@ -123,7 +140,8 @@ def test_a_daemon_stays_for_after_script(runner):
     after_script = (
         "until [ -e /evidence/clean-up ]; do sleep 0.2; done\nsleep 3\ngrep State /proc/$(cat /tmp/daemon)/status"
     )
-    runner.submit(f"{daemon}\n{TRAP}\n{WORK}", after_script, BUSYBOX)
+    # Without a TERM trap, ash runs no EXIT trap. The runner sets one only from 19.1.
+    runner.submit(f"{daemon}\ntrap 'exit 1' TERM\n{TRAP}\n{WORK}", after_script, BUSYBOX)
     runner.start(runner_of(STOCK_HELPER), "attach")
     ending = runner.end_by("cancel")
     assert "State:\tS (sleeping)" in ending.page
