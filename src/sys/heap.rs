@@ -8,6 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// Static, so the kernel granted it at the exec. It costs nothing until it is touched.
 static mut RESERVE: [MaybeUninit<u8>; RESERVE_SIZE] = [MaybeUninit::uninit(); RESERVE_SIZE];
 const RESERVE_SIZE: usize = 1 << 20;
+/// This much is used before the C library's heap, whose set-up would be a tenth of a short run.
+const FIRST_PART: usize = 2048;
+/// In `.bss`, behind the reserve, it would have a page to itself.
+#[unsafe(link_section = ".data")]
 static USED: AtomicUsize = AtomicUsize::new(0);
 
 pub fn has_reserve() -> bool {
@@ -18,7 +22,7 @@ pub fn has_reserve() -> bool {
 pub fn has_room(bytes: usize) -> bool {
     let mut trial = Vec::<u8>::new();
     has_reserve()
-        && trial.try_reserve_exact(bytes).is_ok()
+        && trial.try_reserve_exact(bytes.max(FIRST_PART + 1)).is_ok()
         && !is_in_reserve(std::hint::black_box(trial.as_ptr()))
 }
 
@@ -43,6 +47,11 @@ static HEAP: Heap = Heap;
 // then covers until the block is freed.
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if USED.load(Relaxed).saturating_add(layout.size()) <= FIRST_PART
+            && let Some(block) = take_from_reserve(layout)
+        {
+            return block;
+        }
         // SAFETY: our caller's promise is the one that System asks for.
         let block = unsafe { System.alloc(layout) };
         if block.is_null() { take_from_reserve(layout).unwrap_or(block) } else { block }
