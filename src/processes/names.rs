@@ -35,28 +35,39 @@ pub enum Kind {
 const LONGEST_NAME: usize = 15;
 
 impl Kind {
-    fn names(self) -> &'static [u8] {
+    fn names(self) -> &'static [&'static str] {
         match self {
-            Self::Shell => b"sh ash bash busybox csh dash fish ksh ksh93 mksh rbash tcsh yash zsh",
-            Self::Wrapper => b"timeout su runuser script",
-            Self::Forwarder => {
-                b"tini tini-static docker-init catatonit podman-init make gmake npm sudo"
-            }
-            Self::Init => b"jobinit dumb-init",
-            Self::Jobinit => b"jobinit",
-            Self::TaskRunner => b"terragrunt tox ansible-playboo pnpm tsx",
-            Self::WantsInt => b"pytest py.test coverage postgres",
-            Self::IdleGuard => b"jobinit-guard",
-            Self::CancellingGuard => b"jobinit-cancel",
-            Self::WorkerPool => b"xargs parallel",
-            Self::Tee => b"tee",
-            Self::Cat => b"cat",
-            Self::Sleep => b"sleep",
+            Self::Shell => &[
+                "sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "ksh93", "mksh",
+                "rbash", "tcsh", "yash", "zsh",
+            ],
+            Self::Wrapper => &["timeout", "su", "runuser", "script"],
+            Self::Forwarder => &[
+                "tini",
+                "tini-static",
+                "docker-init",
+                "catatonit",
+                "podman-init",
+                "make",
+                "gmake",
+                "npm",
+                "sudo",
+            ],
+            Self::Init => &["jobinit", "dumb-init"],
+            Self::Jobinit => &["jobinit"],
+            Self::TaskRunner => &["terragrunt", "tox", "ansible-playboo", "pnpm", "tsx"],
+            Self::WantsInt => &["pytest", "py.test", "coverage", "postgres"],
+            Self::IdleGuard => &["jobinit-guard"],
+            Self::CancellingGuard => &["jobinit-cancel"],
+            Self::WorkerPool => &["xargs", "parallel"],
+            Self::Tee => &["tee"],
+            Self::Cat => &["cat"],
+            Self::Sleep => &["sleep"],
         }
     }
 
     pub fn includes(self, name: &[u8]) -> bool {
-        self.names().split(|&byte| byte == b' ').any(|known| known == name)
+        self.names().iter().any(|known| known.as_bytes() == name)
     }
 }
 
