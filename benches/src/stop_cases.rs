@@ -67,7 +67,7 @@ const CASES: [(&str, Case); 12] = [
         let job = format!("trap 'sleep 0.1; exit 7' TERM; {upload} & wait");
         Ok(stop(init, Mode::Command, &job, 7)?.is_some_and(|output| !output.contains("uploaded")))
     }),
-    ("a stopped `job | tee` does not pass for a success", |init| {
+    ("a stopped pipeline does not pass for a success", |init| {
         let job = "set -e; trap : TERM; sh -c 'echo ready; sleep 100' | tee; echo published";
         Ok(stop(init, Mode::Command, job, 143)?.is_some_and(|output| !output.contains("published")))
     }),

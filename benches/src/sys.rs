@@ -6,7 +6,7 @@ use nix::mount::{MsFlags, mount};
 use nix::sys::signal::{self, SigHandler, SigSet, Signal};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult, Pid};
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::{PipeWriter, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
@@ -15,6 +15,8 @@ use std::time::Duration;
 use std::{mem, ptr};
 
 pub const SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// Outside a pod, jobinit's long waits end after 4.5 s, in the middle of a measure of waiting.
+const AS_IN_A_POD: &CStr = c"KUBERNETES_SERVICE_HOST=kubernetes.invalid";
 
 /// The first process of a new PID and mount namespace. Dropping it ends them.
 ///
@@ -34,7 +36,7 @@ pub struct FirstProcess {
 struct Plan {
     /// Addresses of C strings, each list ending in 0.
     argv: Vec<usize>,
-    envp: [usize; 2],
+    envp: [usize; 3],
     gate: RawFd,
     input: RawFd,
     output: RawFd,
@@ -51,7 +53,7 @@ impl FirstProcess {
         let (gate_reader, gate) = std::io::pipe()?;
         let plan = Arc::new(Plan {
             argv: strings.iter().map(address).chain([0]).collect(),
-            envp: [address(&path), 0],
+            envp: [address(&path), AS_IN_A_POD.as_ptr() as usize, 0],
             gate: gate_reader.as_raw_fd(),
             input: input.as_raw_fd(),
             output: output.as_raw_fd(),
