@@ -31,4 +31,5 @@ def pytest_unconfigure(config):
     if reporter and not hasattr(config, "workerinput"):
         failed = {report.nodeid for report in reporter.getreports("failed") + reporter.getreports("error")}
         passed = {report.nodeid for report in reporter.getreports("passed")} - failed
-        print(f"cluster: {len(passed)} passed, {len(failed)} failed")
+        known = len(reporter.getreports("xfailed"))
+        print(f"cluster: {len(passed)} passed, {len(failed)} failed, {known} failed as expected")

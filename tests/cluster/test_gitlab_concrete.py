@@ -17,7 +17,7 @@ def test_an_evicted_job_cleans_up_at_once_and_is_heard(namespace, record_propert
     assert time.time() - evicted_at < GRACE / 2
     output.expect("cleaned up")
     seconds = pod.stopped_at() - evicted_at
-    record_property("evicted in", seconds)
+    record_property("evicted within", seconds)
     assert seconds < PROMPT
     assert "killed" not in pod.ended("build")["message"]
 

@@ -19,7 +19,7 @@ def test_a_job_gets_its_grace_period_to_clean_up(namespace, record_property, rec
     assert runner["feature_flags"]["FF_USE_NEW_BASH_EVAL_STRATEGY"] is True
     pod = namespace.create(configured_pod(namespace, runner))
     deletion = gitlab.delete_during_job(pod, mode, gitlab.CLEANS_UP_SLOWLY)
-    record_property("deleted in", deletion.seconds)
+    record_property("deleted within", deletion.seconds)
     deletion.check()
     assert pod.ended("helper")["message"].startswith("jobinit")
 
@@ -48,7 +48,7 @@ def test_a_pod_with_no_helper_stays_valid(namespace):
 def test_a_jobs_own_variable_limits_it(namespace, record_property, variable):
     pod = namespace.create(configured_pod(namespace, runner_of(STOCK_HELPER), {variable: "2s"}))
     deletion = gitlab.delete_during_job(pod, "attach", gitlab.IGNORES_TERM)
-    record_property("deleted in", deletion.seconds)
+    record_property("deleted within", deletion.seconds)
     assert deletion.seconds < PROMPT
     assert "killed at the" in pod.ended("build")["message"]
 
@@ -66,7 +66,7 @@ def test_services_do_not_hold_the_pod(namespace, record_property):
     pod.log("svc-1").expect("started")
     assert "After a SIGTERM" in documented_check(pod)
     deletion = gitlab.delete_during_job(pod, "attach")
-    record_property("deleted in", deletion.seconds)
+    record_property("deleted within", deletion.seconds)
     deletion.check()
     assert pod.ended("svc-0")["exitCode"] == 143
     assert "killed at the" in pod.ended("svc-1")["message"]

@@ -14,7 +14,7 @@ each_pid_namespace = pytest.mark.parametrize("shared", [False, True], ids=["own-
 def test_the_job_cleans_up_and_the_pod_goes(namespace, record_property, mode, shared, image):
     pod = namespace.create(gitlab.job_pod(image=image, shareProcessNamespace=shared))
     deletion = gitlab.delete_during_job(pod, mode)
-    record_property("deleted in", deletion.seconds)
+    record_property("deleted within", deletion.seconds)
     deletion.check()
     assert [pod.ended(name)["exitCode"] for name in ("build", "helper")] == [143, 143]
 
@@ -33,6 +33,6 @@ def test_a_running_job_that_ignores_term_finishes_its_step(namespace, mode, shar
 def test_control_tini_fails_the_same_check(namespace, record_property, mode, shared):
     spec = gitlab.job_pod(GITLAB, source="/usr/bin/tini-static", flags=["-g"], shareProcessNamespace=shared)
     deletion = gitlab.delete_during_job(namespace.create(spec), mode)
-    record_property("deleted in", deletion.seconds)
+    record_property("deleted within", deletion.seconds)
     with pytest.raises(AssertionError, match="the clean-up was cut short"):
         deletion.check()

@@ -29,7 +29,7 @@ def test_opentofu_survives_an_eviction(namespace, record_property, tmp_path, mod
     evicted_at = time.time()
     pod.evict()
     seconds = pod.stopped_at() - evicted_at
-    record_property("evicted in", seconds)
+    record_property("evicted within", seconds)
     project.check(output.to_end())
     build = pod.ended("build")
     assert "stopped by SIGQUIT" in build["message"]
@@ -73,7 +73,7 @@ def test_a_finished_jobs_leftover_does_not_hold_the_pod(namespace, record_proper
     pod = namespace.create(configured_pod(namespace, with_period(runner_of(STOCK_HELPER), period)))
     gitlab.finish_job(pod, mode, "trap '' TERM\nsleep 600 >/dev/null 2>&1 &\ntrap - TERM")
     seconds = pod.stop()
-    record_property("deleted in", seconds)
+    record_property("deleted within", seconds)
     build = pod.ended("build")
     assert build["exitCode"] == 143, "the runtime had to kill the container"
     assert "sleep (pid" in build["message"], "no leftover was killed"

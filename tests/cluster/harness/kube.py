@@ -98,13 +98,13 @@ class Pod:
         return self.stopped_at() - start
 
     def stopped_at(self):
-        """Waits until the pod has gone, and returns the whole second in which its last container ended.
+        """Waits until the pod has gone, and returns the end of the second in which its last container ended.
 
         On a busy machine kubelet takes many seconds more to remove a pod, which says nothing of jobinit."""
         self.wait_gone()
         ends = [status["state"].get("terminated", {}).get("finishedAt") for status in self.status["containerStatuses"]]
         # kubelet's own evictions leave no such record.
-        return datetime.fromisoformat(max(ends)).timestamp() if all(ends) else time.time()
+        return datetime.fromisoformat(max(ends)).timestamp() + 1 if all(ends) else time.time()
 
 
 class Namespace:

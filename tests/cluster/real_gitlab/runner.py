@@ -112,7 +112,7 @@ class Runner:
         result = self.result()
         assert self.namespace.pods, "the job never had a pod"
         seconds = self.namespace.nth_pod(0).stopped_at() - self._deleted_at()
-        self.record_property("deleted in", seconds)
+        self.record_property("deleted within", seconds)
         return Ending(
             result=(result["state"], result.get("failure_reason"), result.get("exit_code", 0)),
             page=self.gitlab.page(),

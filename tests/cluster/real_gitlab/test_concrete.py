@@ -59,7 +59,7 @@ def test_control_under_the_usual_recipe_an_evicted_job_is_killed(runner):
     runner.start(runner_of(STOCK_HELPER), "attach")
     ending = runner.end_by("eviction")
     assert not ending.cleaned_up
-    assert ending.seconds > GRACE - 2
+    assert ending.seconds > GRACE - 1
 
 
 def test_a_runner_can_forbid_the_flag(runner):
