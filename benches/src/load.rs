@@ -46,7 +46,8 @@ fn real_time_signals() -> Result<String> {
     let mut container =
         Container::start(&Init::JOBINIT.with_defaults(&[&WORKLOAD, "acknowledge"]))?;
     container.wait_until_idle()?;
-    let mut signals = (34..=64).cycle();
+    // In a pod, RTMIN+3 from outside begins a stop: it is the stop signal of systemd's images.
+    let mut signals = (34..=64).filter(|&signal| signal != 37).cycle();
     for burst in 0..COUNT / BURST {
         let mut awaited: Vec<i32> = signals.by_ref().take(BURST).collect();
         awaited.iter().try_for_each(|&signal| container.init.signal(signal))?;
