@@ -35,6 +35,15 @@ fn an_app_outlives_a_reader_that_opened_its_fifo_by_name() {
 }
 
 #[test]
+fn a_trap_outlives_the_relay_that_its_own_kill_0_has_ended() {
+    let script = "exec > >(exec tee log) 2>&1; relay=$!
+        trap 'trap : TERM; kill 0; wait $relay; echo stopping; note trap finished; exit' TERM
+        note job ready; sleep 1000 & wait";
+    let outcome = jobinit("").start(script).stop_at_rest(&["job"]);
+    outcome.killed_nothing().saw("trap", &["finished"]);
+}
+
+#[test]
 fn a_command_that_ends_at_once_loses_neither_of_its_filtered_outputs() {
     let filters = ["cat", "sed s/x/y/", "sleep 0.2; cat", "sleep 0.2; tee -a copy"];
     // The second filter writes to the first, unless it is told otherwise.

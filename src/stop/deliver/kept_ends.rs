@@ -77,6 +77,11 @@ impl KeptEnds {
                 let side = Side::WriteUntilEmpty;
                 self.keep(KeptEnd { stream: it.stdin, source: (it.pid, 0), side });
             }
+            // A trap's `kill 0` reaches the relay that jobinit spares.
+            if view.role(it).is_relay() && view.decision(it).is_reached && view.pipes.feeds(it) {
+                let side = Side::Read { reader: None, may_drain: false };
+                self.keep(KeptEnd { stream: it.stdin, source: (it.pid, 0), side });
+            }
             if is_next(view, it) {
                 self.keep_input(view, it);
                 self.keep_named_pipes(it, &runtimes);

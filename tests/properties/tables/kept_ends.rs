@@ -121,11 +121,16 @@ fn output_that_somebody_else_reads_is_not_captured() {
         "20 node\n  21 job out=container-log",
         "20 node\n  21 job out=file",
         "20 node\n  21 job out=pipe1\n30 job exec out=pipe1",
-        "20 node\n  21 job out=pipe1\n30 tee in=pipe1",
         "10 app\n20 node exec\n  21 job out=pipe1",
     ] {
         expect_ends(&mut after_term(), tree, &[]);
     }
+}
+
+#[test]
+fn a_relays_input_is_kept_where_the_relay_reads_it() {
+    let tree = "20 node\n  21 job out=pipe1\n30 tee in=pipe1";
+    expect_ends(&mut after_term(), tree, &["pipe1 at 30:0, read end"]);
 }
 
 #[test]
