@@ -19,9 +19,21 @@ pub fn known_limit(script: &Script, promise: &Promise) -> Option<&'static str> {
         Promise::EndsWithin(_) if script.has("pass-nothing $W serve") => {
             Some("a local server waits for a parent that catches TERM, and is not in wait()")
         }
+        Promise::EndsWithin(_) | Promise::NoNextStep | Promise::NoSuccess
+            if script.has("tail -f fifo") && script.has("finished; set -e'") =>
+        {
+            Some("a trap with no `exit` is not cut short by the death of its logger")
+        }
+        Promise::EndsWithin(_) if script.lines().filter(has_timer).count() > 1 => {
+            Some("traps that the peer's exit would skip sleep for most of the allowed delay")
+        }
         Promise::CleanUp(event, _) => reason_for_kill(script, event),
         _ => None,
     }
+}
+
+fn has_timer(line: &&str) -> bool {
+    line.contains("sleep 1; kill -9")
 }
 
 fn is_of_a_trap(event: &str) -> bool {
@@ -42,6 +54,8 @@ fn reason_for_kill(script: &Script, event: &str) -> Option<&'static str> {
     };
     let has_python_that_kills =
         script.has("parent.py interrupted") || script.has("parent.py impatient");
+    let has_inner_kill_0 =
+        script.lines().any(|line| line.contains("kill 0") && line.contains("note inner"));
     if !event.starts_with("entry") && script.lines().any(only_sleeps_and_kills) {
         // It looks like `sleep 1; kill $child`, for which the child is kept stopped.
         Some("a trap that sleeps and then sends KILL leaves the TERM to the init")
@@ -50,6 +64,9 @@ fn reason_for_kill(script: &Script, event: &str) -> Option<&'static str> {
     } else if has_python_that_kills && script.has("kill 0") {
         // Under dumb-init the two signals merge, or the child has had a head start.
         Some("`kill 0` is a second signal for a Python parent, which then kills its child at once")
+    } else if event.starts_with("entry") && has_inner_kill_0 && script.has("mkfifo console") {
+        // Under dumb-init the outer trap races with the server's death.
+        Some("an inner trap's `kill 0` ends the server to which the outer trap then writes")
     } else {
         None
     }
