@@ -59,7 +59,7 @@ impl fmt::Display for Role {
             Self::Managed => "managed: it is under a program that goes first, and may need it",
             Self::Claimed => "claimed child: its parent may need it, or stop it by itself",
             Self::Daemon => "daemon: it has its own session, and a clean-up may need it",
-            Self::Job => "job: an ordinary process",
+            Self::Job => "job: it is an ordinary process",
         })
     }
 }
