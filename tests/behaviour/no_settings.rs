@@ -96,7 +96,7 @@ fn outside_a_pod_the_waits_count_from_ten_seconds_and_nothing_is_killed_then() {
     pod.signal("TERM");
     sleep(DOCKERS_PERIOD + Duration::from_secs(4));
     pod.so_far().saw_besides_cont("child", ONCE).saw_besides_cont("daemon", ONCE);
-    pod.exec_and_wait("kill -USR1 $(<tool.pid)");
+    pod.signal_from_outside("USR1", "tool");
     pod.finish().killed_nothing().saw_besides_cont("tool", &["TERM", "USR1", "done"]);
 }
 
@@ -139,7 +139,7 @@ fn a_jobs_provider_is_never_taken_from_its_tool() {
         pod.wait_for("tool ready");
         pod.signal("TERM");
         sleep(DOCKERS_PERIOD + Duration::from_secs(1));
-        pod.exec_and_wait("kill -USR1 $(<tool.pid)");
+        pod.signal_from_outside("USR1", "tool");
         pod.finish().killed_nothing().in_order(&["tool done", "provider TERM", "provider done"]);
     });
 }

@@ -12,7 +12,7 @@ fn after_five_seconds_it_says_once_what_it_waits_for_and_who_has_had_no_signal()
     pod.wait_for("job ready");
     pod.signal("TERM");
     pod.wait_until("two more updates", |so_far| so_far.file("report").contains("\n7"));
-    pod.exec_and_wait("kill -USR1 $(<job.pid)");
+    pod.signal_from_outside("USR1", "job");
     let outcome = pod.finish();
     outcome.saying(&["5s into the stop, waiting for "]);
     let (awaited, held_back) = outcome.said()[0].split_once("; with no signal yet: ").unwrap();

@@ -115,8 +115,22 @@ impl Container {
 
     /// Signals PID 1 from outside, as a runtime does.
     pub fn signal(&self, signal: &str) {
-        let kill = format!("kill -{signal} {}", self.host_pid());
-        assert!(Command::new("bash").args(["-c", &kill]).status().unwrap().success());
+        kill(signal, &self.host_pid());
+    }
+
+    /// Signals the process whose PID is in `NAME.pid`. A stop would end a `kill` that ran inside.
+    pub fn signal_from_outside(&self, signal: &str, name: &str) {
+        let inner = fs::read_to_string(self.path(&format!("{name}.pid"))).unwrap();
+        let namespace = |pid: &str| fs::read_link(format!("/proc/{pid}/ns/pid")).ok();
+        let is_it = |pid: &String| {
+            let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+            let pids = status.lines().find(|line| line.starts_with("NSpid:")).unwrap_or_default();
+            pids.split_whitespace().last() == Some(inner.trim())
+                && namespace(pid) == namespace(&self.host_pid())
+        };
+        let entries = fs::read_dir("/proc").unwrap().flatten();
+        let pid = entries.filter_map(|it| it.file_name().into_string().ok()).find(is_it);
+        kill(signal, &pid.unwrap_or_else(|| panic!("{name} has ended{}", self.so_far())));
     }
 
     /// Signals an init that is not PID 1, and whose PID is in the file `init.pid`.
@@ -286,6 +300,11 @@ impl Drop for Container {
             let _ = child.wait();
         }
     }
+}
+
+fn kill(signal: &str, pid: &str) {
+    let line = format!("kill -{signal} {pid}");
+    assert!(Command::new("bash").args(["-c", &line]).status().unwrap().success());
 }
 
 /// The master and the other end. openpty would leak both into other tests' containers.
